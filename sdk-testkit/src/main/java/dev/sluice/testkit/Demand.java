@@ -1,0 +1,119 @@
+package dev.sluice.testkit;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.util.ArrayList;
+import java.util.List;
+import okio.Utf8;
+
+/**
+ * What a request asks for, by the simulator's own arithmetic.
+ *
+ * @param charge the tokens that OpenAI's limiter takes on arrival, which go by bytes
+ * @param promptTokens the tokens that usage reports
+ * @param count choices for chat, inputs for embeddings, pictures for images
+ */
+record Demand(Route route, JsonNode body, long charge, long promptTokens, int count) {
+  enum Route {
+    CHAT,
+    EMBEDDINGS,
+    IMAGES,
+    MODELS,
+    UNKNOWN;
+
+    static Route of(String path) {
+      if (path.endsWith("/chat/completions")) {
+        return CHAT;
+      } else if (path.endsWith("/embeddings")) {
+        return EMBEDDINGS;
+      } else if (path.endsWith("/images/generations")) {
+        return IMAGES;
+      }
+      return path.endsWith("/models") ? MODELS : UNKNOWN;
+    }
+  }
+
+  static Demand of(Route route, JsonNode body) {
+    int n = Math.max(1, Math.min(128, body.path("n").asInt(1)));
+    long bytes = 0;
+    long tokens = 0;
+    if (route == Route.EMBEDDINGS) {
+      List<JsonNode> inputs = inputs(body);
+      for (JsonNode input : inputs) {
+        bytes += input.isArray() ? 4L * input.size() : Utf8.size(input.asText());
+        tokens += input.isArray() ? input.size() : tokens(input.asText());
+      }
+      return new Demand(route, body, bytes / 4, tokens, inputs.size());
+    }
+    long pictures = 0;
+    JsonNode messages = body.path("messages");
+    for (JsonNode message : messages) {
+      String text = text(message);
+      bytes += Utf8.size(text);
+      tokens += 4 + tokens(text);
+      for (JsonNode part : message.path("content")) {
+        pictures += part.has("image_url") || part.has("file") ? 1 : 0;
+      }
+    }
+    return route == Route.CHAT
+        ? new Demand(
+            route, body, (bytes + 3) / 4 + messages.size() + n + 765 * pictures, tokens + 2, n)
+        : new Demand(route, body, 0, tokens(body.path("prompt").asText()), n);
+  }
+
+  String model() {
+    return body.path("model").asText();
+  }
+
+  long outputCap() {
+    return body.path("max_completion_tokens")
+        .asLong(body.path("max_tokens").asLong(Long.MAX_VALUE));
+  }
+
+  static List<JsonNode> inputs(JsonNode body) {
+    JsonNode input = body.path("input");
+    List<JsonNode> inputs = new ArrayList<>();
+    if (input.isTextual() || input.path(0).isNumber()) {
+      inputs.add(input);
+    } else {
+      input.forEach(inputs::add);
+    }
+    return inputs;
+  }
+
+  static String lastText(JsonNode body) {
+    JsonNode messages = body.path("messages");
+    return text(messages.path(messages.size() - 1));
+  }
+
+  private static String text(JsonNode message) {
+    JsonNode content = message.path("content");
+    return content.isTextual()
+        ? content.asText()
+        : String.join("", content.findValuesAsText("text"));
+  }
+
+  /**
+   * Counts words, groups of three digits and closing punctuation. A real tokenizer splits at all of
+   * these and more, so this runs a little under it, at a fraction of the cost.
+   */
+  static long tokens(String text) {
+    long tokens = 0;
+    int letters = 0;
+    int digits = 0;
+    boolean punctuation = false;
+    for (int i = 0; i < text.length(); i++) {
+      char c = text.charAt(i);
+      boolean letter = Character.isLetter(c) || (c == '\'' && letters > 0);
+      boolean digit = c >= '0' && c <= '9';
+      if ((letter && (letters == 0 || (c >= 0x2E80 && letters % 2 == 0)))
+          || (digit && digits % 3 == 0)
+          || (punctuation && (digit || c <= ' '))) {
+        tokens++;
+      }
+      letters = letter ? letters + 1 : 0;
+      digits = digit ? digits + 1 : 0;
+      punctuation = !letter && !digit && c > ' ';
+    }
+    return punctuation ? tokens + 1 : tokens;
+  }
+}

@@ -1,0 +1,88 @@
+package dev.sluice.testkit;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.time.Instant;
+import java.util.Optional;
+import mockwebserver3.RecordedRequest;
+import okio.ByteString;
+
+/** A request that the simulator received. */
+public final class Request {
+  private final RecordedRequest raw;
+  private final Instant time;
+  private volatile int status;
+  private volatile boolean abandoned;
+
+  Request(RecordedRequest raw, Instant time) {
+    this.raw = raw;
+    this.time = time;
+  }
+
+  public String method() {
+    return raw.getMethod();
+  }
+
+  /** The path with its query, such as {@code /v1/chat/completions}. */
+  public String path() {
+    return raw.getTarget();
+  }
+
+  public Optional<String> header(String name) {
+    return Optional.ofNullable(raw.getHeaders().get(name));
+  }
+
+  public String body() {
+    return bytes().utf8();
+  }
+
+  /**
+   * The value at a JSON pointer such as {@code /messages/0/role}: a string as it is, anything else
+   * as JSON, and "" where there is nothing.
+   */
+  public String field(String pointer) {
+    JsonNode value = Bodies.parse(bytes()).at(pointer);
+    return value.isContainerNode() ? value.toString() : value.asText();
+  }
+
+  public String model() {
+    return field("/model");
+  }
+
+  /** The text of the last message. */
+  public String prompt() {
+    return Demand.lastText(Bodies.parse(bytes()));
+  }
+
+  /** When it arrived, by the simulator's clock. */
+  public Instant time() {
+    return time;
+  }
+
+  /** The status chosen for the reply; 0 before that, or if the connection was dropped. */
+  public int status() {
+    return status;
+  }
+
+  /** Waits until the client has hung up on a reply that was held or delayed. */
+  public void awaitClientClose() {
+    Patience.await("the client to close its connection", () -> abandoned);
+  }
+
+  ByteString bytes() {
+    ByteString body = raw.getBody();
+    return body == null ? ByteString.EMPTY : body;
+  }
+
+  void answered(int status) {
+    this.status = status;
+  }
+
+  void abandoned() {
+    abandoned = true;
+  }
+
+  @Override
+  public String toString() {
+    return method() + " " + path() + " at " + time;
+  }
+}

@@ -1,0 +1,61 @@
+package dev.sluice.testkit;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import java.io.File;
+import java.io.FileInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.function.BooleanSupplier;
+
+/**
+ * Tells when the other threads of this process have nothing left to do.
+ *
+ * <p>Java cannot: it reports a thread that has been woken but has no core yet as waiting. Linux
+ * can, so there the answer holds on a loaded machine. Elsewhere a longer quiet spell stands in.
+ */
+final class Rest {
+  private static final File THREADS = new File("/proc/self/task");
+  private static final long QUIET_MILLIS = THREADS.isDirectory() ? 1 : 25;
+  private static final int QUIET_LOOKS = 3;
+
+  private Rest() {}
+
+  /** Returns true once all is at rest, or false as soon as {@code done} holds. */
+  static boolean await(BooleanSupplier working, BooleanSupplier done, boolean thorough) {
+    Patience patience = new Patience("the simulator to finish a reply");
+    long spell = MILLISECONDS.toNanos(thorough ? 25 + QUIET_MILLIS * 8 : QUIET_MILLIS);
+    long start = System.nanoTime();
+    long quietSince = start;
+    for (int looks = 1; !done.getAsBoolean(); looks++) {
+      long now = System.nanoTime();
+      // A thread that never rests, such as another test, slows the clock but cannot stop it.
+      if (working.getAsBoolean() || (now - start < SECONDS.toNanos(10) && othersRunning())) {
+        quietSince = System.nanoTime();
+        looks = 0;
+      } else if (looks >= QUIET_LOOKS && now - quietSince >= spell) {
+        return !done.getAsBoolean();
+      }
+      patience.pause();
+    }
+    return false;
+  }
+
+  private static boolean othersRunning() {
+    File[] threads = THREADS.listFiles();
+    int running = 0;
+    for (int i = 0; threads != null && i < threads.length && running < 2; i++) {
+      try (InputStream in = new FileInputStream(new File(threads[i], "stat"))) {
+        String stat = new String(in.readNBytes(48), ISO_8859_1);
+        if ((stat.contains(") R ") || stat.contains(") D ")) && !stat.contains("CompilerThre")) {
+          running++;
+        }
+      } catch (IOException e) {
+        return true; // It has just ended, and may have woken another.
+      }
+    }
+    return running > 1; // The first is this thread.
+  }
+}

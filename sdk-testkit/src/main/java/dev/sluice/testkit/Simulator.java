@@ -1,0 +1,344 @@
+package dev.sluice.testkit;
+
+import dev.sluice.testkit.Demand.Route;
+import dev.sluice.testkit.Meter.Limit;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.Collections;
+import java.util.Deque;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.Random;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
+import mockwebserver3.Dispatcher;
+import mockwebserver3.MockResponse;
+import mockwebserver3.MockWebServer;
+import mockwebserver3.RecordedRequest;
+import okhttp3.Headers;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An OpenAI-style provider on loopback: chat, embeddings, images and the model list. Thread-safe.
+ *
+ * <p>A request gets the next {@linkplain #enqueue enqueued} reply, or else a random fault if those
+ * are on, or else the {@linkplain #respond responder's} reply. Any key is accepted.
+ */
+public final class Simulator implements AutoCloseable {
+  private static final int RECORDED_REQUESTS = 10_000;
+  private static final long RECORDED_BYTES = 16 << 20;
+
+  private final MockWebServer server = new MockWebServer();
+  private final Builder settings;
+  private final Random random;
+  private final Map<String, Meter> meters = new ConcurrentHashMap<>();
+  private final Queue<Reply> script = new ConcurrentLinkedQueue<>();
+  private final Deque<Request> recorded = new ArrayDeque<>();
+  private final AtomicLong throttled = new AtomicLong();
+  private final AtomicInteger inFlight = new AtomicInteger();
+  private final AtomicInteger peak = new AtomicInteger();
+  private final AtomicLong numbers = new AtomicLong();
+  private long requestCount;
+  private long recordedBytes;
+  private volatile Function<Request, Reply> responder = request -> Reply.normal();
+  private volatile boolean closing;
+
+  private Simulator(Builder settings) throws IOException {
+    this.settings = settings;
+    random = new Random(settings.seed);
+    server.setServerSocketFactory(new Connection.Factory());
+    server.setDispatcher(
+        new Dispatcher() {
+          @Override
+          public MockResponse dispatch(RecordedRequest raw) throws InterruptedException {
+            while (server.takeRequest(0, TimeUnit.SECONDS) != null) {
+              // MockWebServer would keep every request for ever.
+            }
+            return serve(raw);
+          }
+        });
+    server.start(InetAddress.getByAddress(new byte[] {127, 0, 0, 1}), settings.port);
+  }
+
+  /** Starts one with no limits, latency or faults, on a free port. */
+  public static Simulator start() {
+    return builder().start();
+  }
+
+  public static Builder builder() {
+    return new Builder();
+  }
+
+  /** What to give a client, such as {@code http://127.0.0.1:41234/v1}. */
+  public String baseUrl() {
+    return "http://127.0.0.1:" + server.getPort() + "/v1";
+  }
+
+  /** Scripts the replies to the next requests, in order. */
+  public Simulator enqueue(Reply... replies) {
+    Collections.addAll(script, replies);
+    return this;
+  }
+
+  /** Chooses the reply whenever the script is empty. It runs on the server's threads. */
+  public Simulator respond(Function<Request, Reply> responder) {
+    this.responder = responder;
+    return this;
+  }
+
+  /** The latest requests, oldest first: at most 10,000, and 16 MB. */
+  public synchronized List<Request> requests() {
+    return List.copyOf(recorded);
+  }
+
+  /** Waits until {@code count} requests have arrived in all, and returns the recorded ones. */
+  public List<Request> awaitRequests(long count) {
+    Patience.await(count + " requests", () -> requestCount() >= count);
+    return requests();
+  }
+
+  /** All requests so far, refused ones included. */
+  public synchronized long requestCount() {
+    return requestCount;
+  }
+
+  /** How many requests the quota meter refused. Scripted 429s do not count. */
+  public long throttledCount() {
+    return throttled.get();
+  }
+
+  public int inFlight() {
+    return inFlight.get();
+  }
+
+  /** The most requests that were ever in flight at once. */
+  public int peakConcurrency() {
+    return peak.get();
+  }
+
+  @Override
+  public void close() {
+    closing = true;
+    server.close();
+  }
+
+  private MockResponse serve(RecordedRequest raw) {
+    VirtualTime time = settings.time;
+    count(1);
+    Instant now = time == null ? Instant.now() : time.instant();
+    Request request = new Request(raw, now);
+    long number = numbers.incrementAndGet();
+    Demand demand = Demand.of(Route.of(raw.getUrl().encodedPath()), Bodies.parse(request.bytes()));
+    Headers.Builder headers = new Headers.Builder().add("x-request-id", "req_" + number);
+
+    Reply reply = choose(request);
+    Reply refusal = reply.rawBody == null ? refuse(request, demand, headers) : null;
+    reply = refusal == null ? reply : refusal;
+    Duration latency =
+        reply.delay != null ? reply.delay : reply.rawBody != null ? Duration.ZERO : latency();
+    Delivery delivery = new Delivery(request, reply, time, () -> closing, () -> count(-1));
+    record(request);
+
+    if (reply.rawBody != null) {
+      List<String> events = reply.pieces;
+      return delivery.send(
+          latency, headers, events == null ? List.of(reply.rawBody) : events, events != null);
+    }
+    Bodies bodies = new Bodies(demand, reply, number, now.getEpochSecond());
+    boolean stream = demand.route() == Route.CHAT && demand.body().path("stream").asBoolean();
+    return delivery.send(
+        latency, headers, stream ? bodies.events() : List.of(bodies.whole()), stream);
+  }
+
+  private Reply choose(Request request) {
+    Reply scripted = script.poll();
+    if (scripted != null) {
+      return scripted;
+    }
+    double draw = random.nextDouble();
+    if (draw < settings.errorRate + settings.dropRate) {
+      return draw < settings.errorRate ? Reply.error(503) : Reply.drop();
+    }
+    try {
+      return responder.apply(request);
+    } catch (RuntimeException | AssertionError e) {
+      return Reply.error(400, "responder_failed", "The test's responder threw " + e);
+    }
+  }
+
+  private @Nullable Reply refuse(Request request, Demand demand, Headers.Builder headers) {
+    if (demand.route() == Route.UNKNOWN) {
+      return Reply.error(404, "unknown_url", "Unknown request URL: " + request.path());
+    } else if (demand.route() == Route.MODELS) {
+      return null;
+    } else if (!demand.body().isObject()) {
+      return Reply.error(400, "invalid_json", "The body is not a JSON object.");
+    } else if (demand.route() == Route.CHAT && demand.body().path("messages").isEmpty()) {
+      return Reply.error(
+          400, "missing_required_parameter", "Missing required parameter: 'messages'.");
+    }
+    long now = request.time().toEpochMilli();
+    Reply tooMany =
+        meters
+            .computeIfAbsent(
+                request.header("OpenAI-Organization").orElse("") + "/" + demand.model(),
+                scope -> new Meter(settings.limits, settings.hidden, now))
+            .charge(demand, now, headers);
+    if (tooMany != null) {
+      throttled.incrementAndGet();
+    } else if (demand.route() == Route.CHAT && demand.promptTokens() > settings.contextWindow) {
+      return Reply.error(
+          400,
+          "context_length_exceeded",
+          "This model's maximum context length is %s tokens. However, your messages resulted in %s tokens."
+              .formatted(settings.contextWindow, demand.promptTokens()));
+    }
+    return tooMany;
+  }
+
+  private Duration latency() {
+    long spread = settings.slowest.minus(settings.fastest).toMillis();
+    return settings.fastest.plusMillis(spread == 0 ? 0 : random.nextLong(spread + 1));
+  }
+
+  private void count(int change) {
+    peak.accumulateAndGet(inFlight.addAndGet(change), Math::max);
+    if (settings.time != null) {
+      settings.time.working(change);
+    }
+  }
+
+  private synchronized void record(Request request) {
+    requestCount++;
+    if (!settings.recording) {
+      return;
+    }
+    recorded.add(request);
+    recordedBytes += request.bytes().size();
+    while (recorded.size() > RECORDED_REQUESTS
+        || (recordedBytes > RECORDED_BYTES && recorded.size() > 1)) {
+      recordedBytes -= recorded.remove().bytes().size();
+    }
+  }
+
+  /** Limits apply to each model of each organization (the OpenAI-Organization header). */
+  public static final class Builder {
+    private final Map<Limit, Long> limits = new EnumMap<>(Limit.class);
+    private @Nullable VirtualTime time;
+    private Duration fastest = Duration.ZERO;
+    private Duration slowest = Duration.ZERO;
+    private long contextWindow = Long.MAX_VALUE;
+    private long seed;
+    private double errorRate;
+    private double dropRate;
+    private boolean hidden;
+    private boolean recording = true;
+    private int port;
+
+    private Builder() {}
+
+    /** Runs the meter and all delays on virtual time. The default is the real clock. */
+    public Builder time(VirtualTime time) {
+      this.time = time;
+      return this;
+    }
+
+    public Builder rpm(long requests) {
+      return limit(Limit.RPM, requests);
+    }
+
+    /** Tokens are charged on arrival, by OpenAI's rule: about a quarter of the prompt's bytes. */
+    public Builder tpm(long tokens) {
+      return limit(Limit.TPM, tokens);
+    }
+
+    /** As at OpenAI, the request headers then show this limit instead of the per-minute one. */
+    public Builder rpd(long requests) {
+      return limit(Limit.RPD, requests);
+    }
+
+    public Builder tpd(long tokens) {
+      return limit(Limit.TPD, tokens);
+    }
+
+    public Builder ipm(long images) {
+      return limit(Limit.IPM, images);
+    }
+
+    private Builder limit(Limit kind, long amount) {
+      if (amount <= 0) {
+        throw new IllegalArgumentException(kind + " must be positive, not " + amount);
+      }
+      limits.put(kind, amount);
+      return this;
+    }
+
+    /** Sends no rate-limit headers, and 429s that name no limit and no time. */
+    public Builder hideLimits() {
+      hidden = true;
+      return this;
+    }
+
+    /** Refuses longer prompts with {@code context_length_exceeded}. The default is no limit. */
+    public Builder contextWindow(long tokens) {
+      contextWindow = tokens;
+      return this;
+    }
+
+    /** Delays each successful reply. Errors come at once. */
+    public Builder latency(Duration latency) {
+      return latency(latency, latency);
+    }
+
+    /** Delays each successful reply by a random time in this range. */
+    public Builder latency(Duration fastest, Duration slowest) {
+      if (fastest.isNegative() || slowest.compareTo(fastest) < 0) {
+        throw new IllegalArgumentException(
+            "Not a range of latencies: " + fastest + " to " + slowest);
+      }
+      this.fastest = fastest;
+      this.slowest = slowest;
+      return this;
+    }
+
+    /** Answers these shares of requests, from 0 to 1, with a 503 and with a dropped connection. */
+    public Builder faults(long seed, double errorRate, double dropRate) {
+      this.seed = seed;
+      this.errorRate = errorRate;
+      this.dropRate = dropRate;
+      return this;
+    }
+
+    /** Keeps counters but no requests, for long runs. */
+    public Builder withoutRecording() {
+      recording = false;
+      return this;
+    }
+
+    /** The default, 0, takes a free port. */
+    public Builder port(int port) {
+      this.port = port;
+      return this;
+    }
+
+    /** Starts the simulator, which takes this builder over. */
+    public Simulator start() {
+      try {
+        return new Simulator(this);
+      } catch (IOException e) {
+        throw new UncheckedIOException(
+            "Cannot listen on 127.0.0.1:" + port + ": " + e.getMessage(), e);
+      }
+    }
+  }
+}
