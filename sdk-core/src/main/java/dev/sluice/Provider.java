@@ -161,8 +161,20 @@ public final class Provider {
 
   private static final List<Provider> ALL =
       List.of(
-          OPENAI, AZURE, GROQ, ANTHROPIC, GEMINI, DEEPSEEK, OPENROUTER, MISTRAL, XAI, CEREBRAS,
-          TOGETHER, DASHSCOPE, OLLAMA, GENERIC);
+          OPENAI,
+          AZURE,
+          GROQ,
+          ANTHROPIC,
+          GEMINI,
+          DEEPSEEK,
+          OPENROUTER,
+          MISTRAL,
+          XAI,
+          CEREBRAS,
+          TOGETHER,
+          DASHSCOPE,
+          OLLAMA,
+          GENERIC);
 
   // A private copy that is never changed, which spares a second list of the same fields.
   private final Builder settings;
@@ -199,7 +211,8 @@ public final class Provider {
         return provider;
       }
     }
-    throw new IllegalArgumentException("Unknown provider \"" + name + "\". Use one of " + ALL + ".");
+    throw new IllegalArgumentException(
+        "Unknown provider \"" + name + "\". Use one of " + ALL + ".");
   }
 
   /** The built-in profile for this URL's host, or else {@link #GENERIC}. */

@@ -5,7 +5,9 @@ import java.time.Duration;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** The provider answered with an error. Every text here is bounded in length and free of the key. */
+/**
+ * The provider answered with an error. Every text here is bounded in length and free of the key.
+ */
 public abstract class ApiException extends CallException {
   private static final long serialVersionUID = 1L;
 

@@ -1,0 +1,118 @@
+package dev.sluice.internal.dialect;
+
+import dev.sluice.Provider;
+import dev.sluice.json.JsonObject;
+import java.util.List;
+import okhttp3.HttpUrl;
+
+/** Puts a request into the form that a provider obeys. */
+public final class Requests {
+  private static final String OLD_CAP = "max_tokens";
+  private static final String NEW_CAP = "max_completion_tokens";
+  private static final String STREAM_OPTIONS = "stream_options";
+
+  private Requests() {}
+
+  /** The URL of a route such as {@code chat/completions}. The base URL's query is kept. */
+  public static HttpUrl url(Provider provider, HttpUrl base, String path, String model) {
+    HttpUrl.Builder root =
+        provider.deploymentUrls() ? azureRoot(base, path, model) : base.newBuilder();
+    return root.addPathSegments(path).build();
+  }
+
+  private static HttpUrl.Builder azureRoot(HttpUrl base, String path, String model) {
+    List<String> segments = base.pathSegments();
+    int size = segments.size() - (segments.get(segments.size() - 1).isEmpty() ? 1 : 0);
+    boolean resourceWide = path.equals("models");
+    HttpUrl.Builder url = base.newBuilder();
+
+    int deployments = segments.indexOf("deployments");
+    if (deployments >= 0 && deployments + 1 < size) {
+      // The portal shows a deployment's URL with a route at its end, and people paste that.
+      int kept = resourceWide ? deployments : deployments + 2;
+      for (int i = segments.size() - 1; i >= kept; i--) {
+        url.removePathSegment(i);
+      }
+      return url;
+    }
+    if (size == 0) {
+      url.addPathSegment("openai");
+    } else if (!segments.get(size - 1).equals("openai")) {
+      return url;
+    }
+    String version = base.queryParameter("api-version");
+    if (version == null || version.equals("preview") || version.equals("v1")) {
+      return url.addPathSegment("v1");
+    }
+    if (resourceWide) {
+      return url;
+    }
+    if (model.isEmpty() || model.equals(".") || model.equals("..")) {
+      throw new IllegalArgumentException(
+          "The model must be the name of an Azure deployment, but is \"" + model + "\".");
+    }
+    return url.addPathSegment("deployments").addPathSegment(model);
+  }
+
+  /** The chat body to send; the same instance if nothing has to change. */
+  public static JsonObject adaptChat(Provider provider, JsonObject body, boolean stream) {
+    JsonObject capped =
+        switch (provider.outputCap()) {
+          case AS_WRITTEN -> body;
+          case MAX_TOKENS -> moveCap(body, NEW_CAP, OLD_CAP);
+          case MAX_COMPLETION_TOKENS -> moveCap(body, OLD_CAP, NEW_CAP);
+          case BOTH -> repeatCap(body);
+        };
+    return stream ? streamed(provider, capped) : plain(capped);
+  }
+
+  private static JsonObject moveCap(JsonObject body, String from, String to) {
+    if (!body.has(from)) {
+      return body;
+    }
+    // Given both, the newer name counts, as it does when quota is reserved.
+    Object cap = body.get(NEW_CAP) != null ? body.get(NEW_CAP) : body.get(OLD_CAP);
+    return cap == null ? body.without(from) : body.without(from).with(to, cap);
+  }
+
+  private static JsonObject repeatCap(JsonObject body) {
+    Object cap = body.get(NEW_CAP);
+    if (cap == null
+        || body.get(OLD_CAP) != null
+        || (body.get("model") instanceof String model && isServedByOpenAi(model))) {
+      return body;
+    }
+    return body.with(OLD_CAP, cap);
+  }
+
+  /** Whether an unknown host that offers this model is most likely a gateway to OpenAI. */
+  private static boolean isServedByOpenAi(String model) {
+    String name = model.substring(model.lastIndexOf('/') + 1);
+    int version = name.startsWith("gpt-") ? 4 : name.startsWith("o") ? 1 : name.length();
+    return (version < name.length() && Character.isDigit(name.charAt(version)))
+        || name.startsWith("chatgpt-")
+        || name.startsWith("gpt-audio")
+        || name.startsWith("ft:gpt-");
+  }
+
+  private static JsonObject streamed(Provider provider, JsonObject body) {
+    JsonObject streamed =
+        body.get("stream") instanceof Boolean on && on ? body : body.with("stream", true);
+    if (!provider.streamUsage()) {
+      return streamed;
+    }
+    Object options = body.get(STREAM_OPTIONS);
+    if (options == null) {
+      return streamed.with(STREAM_OPTIONS, JsonObject.of("include_usage", true));
+    }
+    return options instanceof JsonObject given && !given.has("include_usage")
+        ? streamed.with(STREAM_OPTIONS, given.with("include_usage", true))
+        : streamed;
+  }
+
+  private static JsonObject plain(JsonObject body) {
+    JsonObject plain =
+        body.get("stream") instanceof Boolean on && on ? body.without("stream") : body;
+    return plain.has(STREAM_OPTIONS) ? plain.without(STREAM_OPTIONS) : plain;
+  }
+}

@@ -1,0 +1,100 @@
+package dev.sluice.internal.dialect;
+
+import dev.sluice.Provider;
+import dev.sluice.json.JsonObject;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.ZoneId;
+import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.DoubleStream;
+import okhttp3.Headers;
+import org.jspecify.annotations.Nullable;
+
+/** Finds how long a provider asks its caller to wait. */
+final class RetryHints {
+  private static final Pattern WAIT_IN_TEXT =
+      Pattern.compile(
+          "(?:try again in|retry in|retry after|please wait) ((?:[\\d.]{1,24} ?[a-z]{1,12}){1,4})");
+
+  private RetryHints() {}
+
+  /** The wait from the most exact source that names one; null if none does. */
+  static @Nullable Duration find(Provider provider, Headers headers, ErrorBody error, Instant now) {
+    // Only a wait above zero counts: Azure sends "retry-after-ms: 0" beside "retry-after: 1".
+    double millis =
+        DoubleStream.of(
+                untilDailyReset(provider, error, now),
+                Values.number(headers.get("retry-after-ms")),
+                retryAfter(headers, now),
+                retryDelay(error),
+                inText(error.message()),
+                untilReset(headers, now),
+                untilReset(quotedHeaders(error), now))
+            .filter(wait -> wait > 0)
+            .findFirst()
+            .orElse(0);
+    return millis > 0 ? Duration.ofMillis(Values.waitMillis(millis)) : null;
+  }
+
+  /** Gemini gives a spent daily quota the same short delay as a spent minute. */
+  private static double untilDailyReset(Provider provider, ErrorBody error, Instant now) {
+    boolean daily =
+        error.violations().stream()
+            .anyMatch(violation -> violation.findString("quotaId").orElse("").contains("PerDay"));
+    return daily ? untilMidnight(provider, now) : 0;
+  }
+
+  /** The milliseconds until daily limits reset; 0 where they refill all the time. */
+  static double untilMidnight(Provider provider, Instant now) {
+    ZoneId zone = provider.dailyResetZone().orElse(null);
+    if (zone == null) {
+      return 0;
+    }
+    Instant midnight = now.atZone(zone).toLocalDate().plusDays(1).atStartOfDay(zone).toInstant();
+    return (double) (midnight.toEpochMilli() - now.toEpochMilli());
+  }
+
+  private static double retryAfter(Headers headers, Instant now) {
+    double millis = Values.millisUntil(headers.get("retry-after"), headers, now);
+    Instant date = Double.isNaN(millis) ? headers.getInstant("retry-after") : null;
+    return date == null
+        ? millis
+        : (double) (date.toEpochMilli() - Values.serverMillis(headers, now));
+  }
+
+  private static double retryDelay(ErrorBody error) {
+    for (JsonObject detail : error.details()) {
+      if (detail.get("retryDelay") instanceof String delay) {
+        return Values.duration(delay);
+      }
+    }
+    return 0;
+  }
+
+  private static double inText(String message) {
+    Matcher wait = WAIT_IN_TEXT.matcher(message.toLowerCase(Locale.ROOT));
+    return wait.find() ? Values.duration(wait.group(1)) : 0;
+  }
+
+  /** The unnamed limit of OpenRouter and Together, unless it has room and so is not the cause. */
+  private static double untilReset(Headers headers, Instant now) {
+    return Values.number(headers.get("x-ratelimit-remaining")) > 0
+        ? 0
+        : Values.millisUntil(headers.get("x-ratelimit-reset"), headers, now);
+  }
+
+  /** The rate-limit headers that OpenRouter puts in the body. */
+  static Headers quotedHeaders(ErrorBody error) {
+    Headers.Builder headers = new Headers.Builder();
+    JsonObject quoted = error.error().findObject("metadata", "headers").orElse(null);
+    for (String field : new String[] {"Limit", "Remaining", "Reset"}) {
+      String value = quoted == null ? null : ErrorBody.text(quoted, "X-RateLimit-" + field);
+      if (value != null) {
+        headers.addUnsafeNonAscii("X-RateLimit-" + field, value);
+      }
+    }
+    return headers.build();
+  }
+}

@@ -1,0 +1,102 @@
+package dev.sluice.internal.dialect;
+
+import static dev.sluice.internal.dialect.Reading.DAY;
+import static dev.sluice.internal.dialect.Reading.MINUTE;
+
+import dev.sluice.Provider;
+import dev.sluice.errors.ApiException;
+import dev.sluice.internal.dialect.Reading.Unit;
+import dev.sluice.json.JsonObject;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the body of a 429 names.
+ *
+ * @param unit what ran out; null if the body does not say, or blames a pool that is not ours
+ * @param limit the limit itself; null unless the body gives its size
+ */
+public record Throttle(@Nullable Unit unit, @Nullable Reading limit) {
+  private static final Throttle UNNAMED = new Throttle(null, null);
+
+  /** Both "on tokens per min (TPM): Limit 30000, Used 14567" and "of 50 requests per minute". */
+  private static final Pattern NAMED_LIMIT =
+      Pattern.compile(
+          "(?:(?<size>\\d[\\d,]{0,24}) )?(?<part>input[- ]|output )?(?<unit>requests|tokens|images)"
+              + " per (?<window>sec|min|hour|day)[a-z]{0,3}(?: \\(\\w{1,8}\\))?"
+              + "(?:[:.] limit:? (?<limit>\\d{1,24})(?:, used (?<used>\\d{1,24}))?)?");
+
+  /** Reads a throttle or a "request too large", which names a limit as well. */
+  public static Throttle of(Provider provider, ApiException error, Instant now) {
+    String message = error.providerMessage().toLowerCase(Locale.ROOT);
+    if (message.contains("-long-context")) {
+      return UNNAMED; // Long prompts have a pool of their own, smaller than the model's.
+    }
+    ErrorBody body = ErrorBody.parse(error.body());
+    JsonObject violation =
+        body.violations().stream()
+            .max(Comparator.comparing(each -> quotaId(each).contains("PerDay")))
+            .orElse(null);
+    if (violation != null) {
+      return ofViolation(provider, violation, now);
+    }
+    Matcher named = NAMED_LIMIT.matcher(message);
+    if (named.find()) {
+      return ofText(provider, named, message, now);
+    }
+    List<Reading> quoted = RateLimitHeaders.read(provider, RetryHints.quotedHeaders(body), now);
+    if (!quoted.isEmpty()) {
+      return new Throttle(quoted.get(0).unit(), quoted.get(0));
+    }
+    String hint = error.type().orElse("") + " " + message;
+    if (hint.startsWith("tokens ") || hint.contains("token_") || hint.contains("token rate")) {
+      return new Throttle(Unit.TOKENS, null);
+    }
+    boolean requests =
+        hint.startsWith("requests ")
+            || hint.contains("request_limit")
+            || hint.contains("call rate");
+    return requests ? new Throttle(Unit.REQUESTS, null) : UNNAMED;
+  }
+
+  private static Throttle ofText(Provider provider, Matcher named, String message, Instant now) {
+    boolean partial = named.group("part") != null;
+    Unit unit = Unit.valueOf(named.group("unit").toUpperCase(Locale.ROOT));
+    if (unit == Unit.TOKENS && partial) {
+      return new Throttle(unit, null); // A limit on input or output alone is not the token limit.
+    }
+    // The image models' own limit also goes by "input-images".
+    if (unit == Unit.IMAGES && partial && !message.contains("gpt-image")) {
+      unit = Unit.INPUT_IMAGES;
+    }
+    String size = named.group("limit") != null ? named.group("limit") : named.group("size");
+    double limit = Values.number(size == null ? null : size.replace(",", ""));
+    double remaining = limit - Values.number(named.group("used"));
+    double window = Values.unitMillis(named.group("window"));
+    double resetsIn = window == DAY ? RetryHints.untilMidnight(provider, now) : 0;
+    boolean project = message.contains(" in project ");
+    return new Throttle(unit, Reading.of(unit, project, limit, remaining, window, resetsIn));
+  }
+
+  private static Throttle ofViolation(Provider provider, JsonObject violation, Instant now) {
+    String id = quotaId(violation);
+    Unit unit = id.contains("Token") ? Unit.TOKENS : Unit.REQUESTS;
+    double limit = Values.number(ErrorBody.text(violation, "quotaValue"));
+    boolean daily = id.contains("PerDay");
+    if (Double.isNaN(limit) || !(daily || id.contains("PerMinute"))) {
+      return new Throttle(unit, null);
+    }
+    double resetsIn = daily ? RetryHints.untilMidnight(provider, now) : 0;
+    double window = (double) (daily ? DAY : MINUTE);
+    return new Throttle(unit, Reading.of(unit, false, limit, 0, window, resetsIn));
+  }
+
+  private static String quotaId(JsonObject violation) {
+    return violation.findString("quotaId").orElse("");
+  }
+}
