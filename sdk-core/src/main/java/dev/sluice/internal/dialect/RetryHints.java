@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 final class RetryHints {
   private static final Pattern WAIT_IN_TEXT =
       Pattern.compile(
-          "(?:try again in|retry in|retry after|please wait) ((?:[\\d.]{1,24} ?[a-z]{1,12}){1,4})");
+          "(?:try again in|retry in|retry after|please wait) ((?:\\d[\\d.]{0,24} ?[a-z]{1,12}){1,4})");
 
   private RetryHints() {}
 

@@ -1,0 +1,67 @@
+package dev.sluice.models;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class ModelCatalogTest {
+  private final ModelCatalog catalog = ModelCatalog.bundled();
+
+  @ParameterizedTest
+  @CsvSource({
+    "gpt-4o-mini-2024-07-18, 1000, 400, 100, 180000",
+    "gpt-4o-2024-05-13, 1, 0, 0, 5000",
+    "gpt-3.5-turbo-0125, 10, 10, 0, 5000", // No discount is not the same as free.
+    "gpt-5.4, 272000, 0, 10, 680150000",
+    "gpt-5.4, 272001, 1, 10, 1360225500",
+    "gpt-4o, 1, 99, -5, 1250",
+    "o1-pro, 9223372036854775807, 0, 0, 9223372036854775807"
+  })
+  void pricesACall(String model, long prompt, long cached, long output, long nanos) {
+    assertThat(catalog.find(model).orElseThrow().costNanos(prompt, cached, output))
+        .isEqualTo(nanos);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "gpt-4o-2024-08-06, gpt-4o",
+    "gpt-4-0613, gpt-4",
+    "llama3-70b-8192, llama3-70b-8192",
+    "mistral-large-2411, mistral-large-2411",
+    "-0613, -0613",
+    "o3, o3"
+  })
+  void stripsOnlyDates(String model, String alias) {
+    assertThat(ModelCatalog.aliasOf(model)).isEqualTo(alias);
+  }
+
+  @Test
+  void knowsOnlyLimitsThatAreReal() {
+    assertThat(catalog.find("gpt-5").orElseThrow().maxInput()).hasValue(272_000);
+    assertThat(catalog.find("text-embedding-3-small").orElseThrow().maxOutput()).isEmpty();
+    assertThat(catalog.find("gpt-image-2").orElseThrow().contextWindow()).isEmpty();
+    assertThat(catalog.find("gpt-4o-audio")).isEmpty();
+    assertThat(catalog.date()).isAfter("2026-01-01");
+  }
+
+  @Test
+  void yourOwnEntryCoversSnapshotsAndRoundsUp() {
+    ModelSpec cheap = catalog.find("gpt-4o").orElseThrow().toBuilder().price(0.0001, 0).build();
+    ModelSpec found = catalog.with(cheap).find("gpt-4o-2024-08-06").orElseThrow();
+
+    assertThat(found.costNanos(1, 0, 0)).isEqualTo(1);
+    assertThat(found.contextWindow()).hasValue(128_000);
+    assertThat(catalog.find("gpt-4o").orElseThrow().costNanos(1, 0, 0)).isEqualTo(2_500);
+  }
+
+  @Test
+  void aMissingOrNegativePriceIsAnError() {
+    assertThatIllegalStateException()
+        .isThrownBy(() -> ModelSpec.builder("m").build().costNanos(1, 0, 0));
+    assertThatIllegalArgumentException().isThrownBy(() -> ModelSpec.builder("m").price(-1, 1));
+  }
+}
