@@ -1,0 +1,83 @@
+package dev.sluice.chat;
+
+import dev.sluice.json.JsonObject;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** One event of a stream. Its text is ready; the rest is parsed when first asked for. */
+public final class ChatChunk {
+  private final String text;
+  private final Supplier<JsonObject> source;
+  private volatile @Nullable JsonObject json;
+
+  private ChatChunk(String text, Supplier<JsonObject> source) {
+    this.text = text;
+    this.source = source;
+  }
+
+  /** A chunk whose text is known and whose JSON can wait. */
+  public static ChatChunk of(String text, Supplier<JsonObject> json) {
+    return new ChatChunk(text, json);
+  }
+
+  /** What the chunk adds to the first choice's text; often "". */
+  public String text() {
+    return text;
+  }
+
+  /** What the chunk adds to the first choice's reasoning; often "". */
+  public String reasoning() {
+    return first().map(choice -> choice.message().reasoning()).orElse("");
+  }
+
+  /** Why the first choice ended, if it ends here. */
+  public Optional<String> finishReason() {
+    return first().flatMap(Choice::finishReason);
+  }
+
+  /** The choices that the chunk adds to, which may be none. Their tool calls are fragments. */
+  public List<Choice> choices() {
+    return json().objects("choices", choice -> new Choice(choice, "delta"));
+  }
+
+  private Optional<Choice> first() {
+    return choices().stream().filter(choice -> choice.index() == 0).findFirst();
+  }
+
+  /** The usage so far, which most providers send only at the end. */
+  public Optional<Usage> usage() {
+    return Usage.of(json());
+  }
+
+  /** Every field, known or not. */
+  public JsonObject json() {
+    JsonObject known = json;
+    if (known == null) {
+      known = source.get();
+      json = known;
+    }
+    return known;
+  }
+
+  /** Every field, as compact JSON text. */
+  public String toJson() {
+    return json().toString();
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof ChatChunk that && json().equals(that.json());
+  }
+
+  @Override
+  public int hashCode() {
+    return json().hashCode();
+  }
+
+  @Override
+  public String toString() {
+    return toJson();
+  }
+}

@@ -1,0 +1,116 @@
+package dev.sluice.chat;
+
+import dev.sluice.json.JsonObject;
+import dev.sluice.json.JsonView;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+
+/** The tokens that the server counted. An empty detail was not reported, which differs from 0. */
+public final class Usage extends JsonView {
+  private Usage(JsonObject json) {
+    super(json);
+  }
+
+  /** Views a {@code usage} object. */
+  public static Usage from(JsonObject usage) {
+    return new Usage(usage);
+  }
+
+  /** The usage in a chat, embedding or image reply; empty if it is absent or all zero. */
+  public static Optional<Usage> of(JsonObject reply) {
+    return reply
+        .findObject("usage")
+        .or(() -> reply.findObject("x_groq", "usage"))
+        .map(Usage::new)
+        .filter(usage -> usage.totalTokens() > 0);
+  }
+
+  /** The input, cached or not. */
+  public long promptTokens() {
+    return count("prompt_tokens", "input_tokens");
+  }
+
+  /** The output. Most providers include reasoning here. */
+  public long completionTokens() {
+    return count("completion_tokens", "output_tokens");
+  }
+
+  /** Everything, which exceeds prompt plus completion where reasoning is counted apart. */
+  public long totalTokens() {
+    long total = json().findLong("total_tokens").orElse(0);
+    long sum = promptTokens() + completionTokens();
+    return total > 0 ? total : sum < 0 ? Long.MAX_VALUE : sum;
+  }
+
+  /** The input that the provider read from its prompt cache. */
+  public OptionalLong cachedTokens() {
+    OptionalLong cached = promptDetail("cached_tokens");
+    for (String key :
+        List.of("prompt_cache_hit_tokens", "cache_read_input_tokens", "cached_tokens")) {
+      cached = cached.isPresent() ? cached : json().findLong(key);
+    }
+    return cached;
+  }
+
+  /** The input that the provider wrote to its prompt cache. */
+  public OptionalLong cacheWriteTokens() {
+    return promptDetail("cache_write_tokens");
+  }
+
+  /** The input that was text. */
+  public OptionalLong promptTextTokens() {
+    return promptDetail("text_tokens");
+  }
+
+  /** The input that was images. */
+  public OptionalLong promptImageTokens() {
+    return promptDetail("image_tokens");
+  }
+
+  /** The input that was audio. */
+  public OptionalLong promptAudioTokens() {
+    return promptDetail("audio_tokens");
+  }
+
+  /** The output spent on reasoning. */
+  public OptionalLong reasoningTokens() {
+    return completionDetail("reasoning_tokens");
+  }
+
+  /** The output that was text. */
+  public OptionalLong completionTextTokens() {
+    return completionDetail("text_tokens");
+  }
+
+  /** The output that was audio. */
+  public OptionalLong completionAudioTokens() {
+    return completionDetail("audio_tokens");
+  }
+
+  /** The part of a prediction that the answer used. */
+  public OptionalLong acceptedPredictionTokens() {
+    return completionDetail("accepted_prediction_tokens");
+  }
+
+  /** The part of a prediction that the answer did not use, and that is billed all the same. */
+  public OptionalLong rejectedPredictionTokens() {
+    return completionDetail("rejected_prediction_tokens");
+  }
+
+  private long count(String key, String imageKey) {
+    return Math.max(0, json().findLong(json().get(key) == null ? imageKey : key).orElse(0));
+  }
+
+  private OptionalLong promptDetail(String key) {
+    return detail("prompt_tokens_details", "input_tokens_details", key);
+  }
+
+  private OptionalLong completionDetail(String key) {
+    return detail("completion_tokens_details", "output_tokens_details", key);
+  }
+
+  private OptionalLong detail(String group, String imageGroup, String key) {
+    return json().findLong(json().get(group) == null ? imageGroup : group, key);
+  }
+}

@@ -1,0 +1,91 @@
+package dev.sluice.embeddings;
+
+import dev.sluice.ReplyInfo;
+import dev.sluice.SluiceException;
+import dev.sluice.chat.Usage;
+import dev.sluice.json.JsonObject;
+import dev.sluice.json.JsonView;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** The vectors for a request's inputs. */
+public final class EmbeddingResult extends JsonView {
+  private final ReplyInfo info;
+  private final boolean packedFloats;
+
+  private EmbeddingResult(JsonObject json, ReplyInfo info, boolean packedFloats) {
+    super(json);
+    this.info = info;
+    this.packedFloats = packedFloats;
+  }
+
+  /** Views JSON as a reply in which any base64 holds 32-bit floats. */
+  public static EmbeddingResult from(JsonObject json, ReplyInfo info) {
+    return new EmbeddingResult(json, info, true);
+  }
+
+  /**
+   * Views JSON as the reply to a request. Base64 holds floats if the request asked for "base64",
+   * and otherwise signed bytes, which is what Perplexity sends.
+   */
+  public static EmbeddingResult from(JsonObject json, ReplyInfo info, EmbeddingRequest request) {
+    return new EmbeddingResult(json, info, "base64".equals(request.json().get("encoding_format")));
+  }
+
+  /** How the reply came about. */
+  public ReplyInfo info() {
+    return info;
+  }
+
+  /** The model as the provider names it; "" if it did not say. */
+  public String model() {
+    return json().findString("model").orElse("");
+  }
+
+  /** The tokens that the server counted; empty if it did not say. */
+  public Optional<Usage> usage() {
+    return Usage.of(json());
+  }
+
+  /** One vector for each input, in the inputs' order. Every call decodes them anew. */
+  public List<float[]> vectors() {
+    List<JsonObject> items = new ArrayList<>(json().objects("data"));
+    items.sort(Comparator.comparingLong(item -> item.findLong("index").orElse(0)));
+    List<float[]> vectors = new ArrayList<>(items.size());
+    for (JsonObject item : items) {
+      vectors.add(
+          item.get("embedding") instanceof String packed
+              ? unpack(packed)
+              : floats(item.list("embedding")));
+    }
+    return Collections.unmodifiableList(vectors);
+  }
+
+  private static float[] floats(List<@Nullable Object> numbers) {
+    float[] vector = new float[numbers.size()];
+    for (int i = 0; i < vector.length; i++) {
+      if (!(numbers.get(i) instanceof Number number)) {
+        throw new SluiceException("An embedding is not a list of numbers. Read it from json().");
+      }
+      vector[i] = number.floatValue();
+    }
+    return vector;
+  }
+
+  private float[] unpack(String base64) {
+    ByteBuffer bytes =
+        ByteBuffer.wrap(Base64.getDecoder().decode(base64)).order(ByteOrder.LITTLE_ENDIAN);
+    float[] vector = new float[bytes.remaining() / (packedFloats ? Float.BYTES : 1)];
+    for (int i = 0; i < vector.length; i++) {
+      vector[i] = packedFloats ? bytes.getFloat() : bytes.get();
+    }
+    return vector;
+  }
+}

@@ -1,0 +1,5 @@
+/** Embeddings. */
+@NullMarked
+package dev.sluice.embeddings;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,5 @@
+/** Image generation. */
+@NullMarked
+package dev.sluice.images;
+
+import org.jspecify.annotations.NullMarked;

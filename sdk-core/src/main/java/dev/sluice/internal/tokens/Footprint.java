@@ -1,0 +1,148 @@
+package dev.sluice.internal.tokens;
+
+import dev.sluice.chat.ChatRequest;
+import dev.sluice.embeddings.EmbeddingRequest;
+import dev.sluice.images.ImageRequest;
+import dev.sluice.json.JsonObject;
+import java.util.List;
+import java.util.function.LongSupplier;
+
+/** What a request weighs. It is thread-safe, and no request makes it throw. */
+public final class Footprint {
+  /** The footprint of a call that takes no tokens. */
+  public static final Footprint NONE = new Footprint(() -> 0, () -> 0, 0, 0, 1, 0, 0);
+
+  /** What OpenAI's limiter takes for an image or a file, whatever its size. */
+  private static final int ATTACHMENT_CHARGE = 765;
+
+  /** Keeps absurd requests from overflowing the arithmetic of quotas and prices. */
+  private static final long MAX_CAP = Integer.MAX_VALUE;
+
+  private static final int MAX_CHOICES = 1 << 16;
+
+  private final LongSupplier bound;
+  private final LongSupplier exact;
+  private final long byteCharge;
+  private final long outputCap;
+  private final int choices;
+  private final int images;
+  private final int inputImages;
+  private volatile long promptBound = -1;
+  private volatile long promptTokens = -1;
+
+  private Footprint(
+      LongSupplier bound,
+      LongSupplier exact,
+      long byteCharge,
+      long outputCap,
+      int choices,
+      int images,
+      int inputImages) {
+    this.bound = bound;
+    this.exact = exact;
+    this.byteCharge = byteCharge;
+    this.outputCap = outputCap;
+    this.choices = choices;
+    this.images = images;
+    this.inputImages = inputImages;
+  }
+
+  /** Weighs a chat request. This encodes its messages, which sending it then need not do. */
+  public static Footprint of(ChatRequest request) {
+    List<MessageWeight> messages = request.json().objects("messages", MessageWeight::of);
+    long bytes = 0;
+    int images = 0;
+    long files = 0;
+    for (MessageWeight message : messages) {
+      bytes += message.text.bytes();
+      images += message.images.size();
+      files += message.files;
+    }
+    int choices = count(request.json());
+    long cap = request.maxCompletionTokens().orElse(-1);
+    return new Footprint(
+        () -> ChatPrompt.tokens(request, messages, false),
+        () -> ChatPrompt.tokens(request, messages, true),
+        (bytes + 3) / 4 + messages.size() + choices + ATTACHMENT_CHARGE * (images + files),
+        cap <= 0 ? -1 : Math.min(cap, MAX_CAP) * choices,
+        choices,
+        0,
+        images);
+  }
+
+  /** Weighs an embedding request. */
+  public static Footprint of(EmbeddingRequest request) {
+    JsonObject json = request.json();
+    long ids = EmbeddingBatches.tokenIds(json.get("input"));
+    List<String> texts =
+        json.get("input") instanceof String text ? List.of(text) : json.strings("input");
+    Passage input = Passage.of(texts);
+    return new Footprint(
+        () -> ids + input.bytes(),
+        () -> ids + input.tokens(Vocabulary.CL100K),
+        ids + input.bytes() / 4,
+        0,
+        1,
+        0,
+        0);
+  }
+
+  /** Weighs an image request. Only gpt-image models bill output tokens, and those have no cap. */
+  public static Footprint of(ImageRequest request) {
+    Passage prompt = Passage.of(List.of(request.prompt()));
+    long cap = Family.baseName(request.model()).contains("gpt-image") ? -1 : 0;
+    return new Footprint(
+        prompt::bytes,
+        () -> prompt.tokens(Vocabulary.O200K),
+        (prompt.bytes() + 3) / 4,
+        cap,
+        1,
+        count(request.json()),
+        0);
+  }
+
+  private static int count(JsonObject request) {
+    return (int) Math.max(1, Math.min(MAX_CHOICES, request.findLong("n").orElse(1)));
+  }
+
+  /** A bound that {@link #promptTokens} never exceeds, and that needs no tokenizer. */
+  public long promptBound() {
+    if (promptBound < 0) {
+      promptBound = bound.getAsLong();
+    }
+    return promptBound;
+  }
+
+  /** The predicted {@code usage.prompt_tokens}. Each message and tool is tokenized only once. */
+  public long promptTokens() {
+    if (promptTokens < 0) {
+      promptTokens = exact.getAsLong();
+    }
+    return promptTokens;
+  }
+
+  /** What OpenAI's limiter takes, which follows from bytes and not from tokens. */
+  public long byteCharge() {
+    return byteCharge;
+  }
+
+  /** The output cap times the choices; -1 if there is no cap, 0 if there is no output. */
+  public long outputCap() {
+    return outputCap;
+  }
+
+  /** The number of answers, at least 1. */
+  public int choices() {
+    return choices;
+  }
+
+  /** The number of images to generate. */
+  public int images() {
+    return images;
+  }
+
+  /** The number of images in the prompt. */
+  public int inputImages() {
+    return inputImages;
+  }
+}

@@ -1,0 +1,113 @@
+package dev.sluice.internal.tokens;
+
+import dev.sluice.chat.ChatMessage;
+import dev.sluice.chat.ToolCall;
+import dev.sluice.json.JsonObject;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** What one message weighs. It is worked out once, and kept with the message's JSON. */
+final class MessageWeight {
+  private static final Function<JsonObject, MessageWeight> WEIGH = MessageWeight::new;
+  private static final int FRAME = 4;
+
+  final String role;
+  final Passage text;
+  final List<JsonObject> images = new ArrayList<>();
+  final List<ToolCall> calls = new ArrayList<>();
+  final @Nullable String answers;
+  int files;
+
+  /** The speaker's name, and the names and arguments of calls. */
+  private final Passage extras;
+
+  private final boolean named;
+  private long attachmentTokens;
+
+  static MessageWeight of(JsonObject message) {
+    return message.derive(WEIGH);
+  }
+
+  private MessageWeight(JsonObject json) {
+    ChatMessage message = ChatMessage.from(json);
+    role = message.role();
+    answers = message.toolCallId().orElse(null);
+    text =
+        json.get("content") instanceof String plain
+            ? new Passage(List.of(plain), contentBytes(json))
+            : weighParts(json);
+    List<String> more = new ArrayList<>();
+    named = answers == null && message.name().isPresent();
+    if (named) {
+      more.add(message.name().orElseThrow());
+    }
+    calls.addAll(json.objects("tool_calls", ToolCall::from));
+    message.functionCall().ifPresent(calls::add);
+    for (ToolCall call : calls) {
+      more.add(call.name());
+      more.add(call.arguments());
+    }
+    extras = Passage.of(more);
+  }
+
+  /** Encoding the message measures all of its strings, so the text needs no pass of its own. */
+  private static long contentBytes(JsonObject json) {
+    long bytes = json.stringBytes();
+    for (var field : json.asMap().entrySet()) {
+      bytes -= field.getKey().equals("content") ? 0 : stringBytes(field.getValue());
+    }
+    return bytes;
+  }
+
+  static long stringBytes(@Nullable Object value) {
+    long bytes = 0;
+    if (value instanceof List<?> items) {
+      for (Object item : items) {
+        bytes += stringBytes(item);
+      }
+    }
+    return value instanceof String text
+        ? Passage.utf8Length(text)
+        : value instanceof JsonObject object ? object.stringBytes() : bytes;
+  }
+
+  private Passage weighParts(JsonObject json) {
+    List<String> texts = new ArrayList<>(json.strings("content"));
+    long bytes = stringBytes(texts);
+    for (JsonObject part : json.objects("content")) {
+      long partBytes = part.stringBytes();
+      if (part.get("text") instanceof String piece) {
+        texts.add(piece);
+        bytes += partBytes - part.without("text").stringBytes();
+      } else if (part.has("image_url")) {
+        images.add(part);
+      } else if (part.has("file")) {
+        files++;
+        attachmentTokens += Attachments.FILE_TOKENS;
+      } else if (part.get("input_audio") instanceof JsonObject audio) {
+        attachmentTokens += Attachments.audioTokens(audio);
+      }
+    }
+    return new Passage(texts, bytes);
+  }
+
+  /** The tokens, or without a vocabulary a bound on them. */
+  long tokens(String model, Family family, @Nullable Vocabulary vocabulary) {
+    long tokens =
+        FRAME
+            + text.tokens(vocabulary)
+            + extras.tokens(vocabulary)
+            + attachmentTokens
+            + (named ? 1 : 0);
+    for (JsonObject image : images) {
+      tokens += Attachments.imageTokens(model, image);
+    }
+    if (calls.isEmpty()) {
+      return tokens + (role.equals("assistant") ? family.earlierAnswer : 0);
+    }
+    tokens += calls.size() == 1 ? family.call : (long) calls.size() * family.parallelCall;
+    return tokens + (text.bytes() > 0 ? FRAME : 0);
+  }
+}

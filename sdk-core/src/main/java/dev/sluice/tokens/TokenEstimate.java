@@ -1,0 +1,40 @@
+package dev.sluice.tokens;
+
+import dev.sluice.Provider;
+import dev.sluice.chat.ChatRequest;
+import dev.sluice.internal.tokens.Footprint;
+
+/** What a request will count as, worked out locally. No model or text makes it throw. */
+public final class TokenEstimate {
+  private final Footprint footprint;
+  private final Provider.Charge charge;
+
+  private TokenEstimate(Footprint footprint, Provider.Charge charge) {
+    this.footprint = footprint;
+    this.charge = charge;
+  }
+
+  /** Estimates a request to a provider. */
+  public static TokenEstimate of(ChatRequest request, Provider provider) {
+    return new TokenEstimate(Footprint.of(request), provider.charge());
+  }
+
+  /** What {@code usage.prompt_tokens} will say. The first use loads the tokenizer. */
+  public long promptTokens() {
+    return footprint.promptTokens();
+  }
+
+  /** What the provider's limiter will take when the request arrives. */
+  public long quotaTokens() {
+    return switch (charge) {
+      case BYTES -> footprint.byteCharge();
+      case PROMPT_TOKENS -> promptTokens();
+      case ALL_TOKENS -> promptTokens() + Math.max(0, footprint.outputCap());
+    };
+  }
+
+  @Override
+  public String toString() {
+    return "TokenEstimate[promptTokens=" + promptTokens() + ", quotaTokens=" + quotaTokens() + "]";
+  }
+}
