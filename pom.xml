@@ -13,6 +13,8 @@
   <modules>
     <module>sdk-testkit</module>
     <module>sdk-core</module>
+    <module>sdk-extras/sqlite</module>
+    <module>sdk-extras/redis</module>
   </modules>
 
   <properties>
