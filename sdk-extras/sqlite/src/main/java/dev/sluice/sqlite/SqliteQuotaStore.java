@@ -36,7 +36,7 @@ public final class SqliteQuotaStore implements QuotaStore {
   private static final int APPLICATION_ID = 0x534c4351;
 
   private static final int FORMAT = 1;
-  private static final Duration PATIENCE = Duration.ofSeconds(3);
+  private static final Duration PATIENCE = Duration.ofSeconds(2);
   private static final long POLL_NANOS = 200_000;
 
   private final Path file;
