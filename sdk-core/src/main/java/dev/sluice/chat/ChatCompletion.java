@@ -1,6 +1,7 @@
 package dev.sluice.chat;
 
 import dev.sluice.ReplyInfo;
+import dev.sluice.internal.json.Binding;
 import dev.sluice.json.JsonObject;
 import dev.sluice.json.JsonView;
 import java.util.List;
@@ -94,5 +95,34 @@ public final class ChatCompletion extends JsonView {
   /** The moderation results for {@code input} and {@code output}, if those were asked for. */
   public Optional<JsonObject> moderation() {
     return json().findObject("moderation");
+  }
+
+  /**
+   * Reads the answer as a record, which the request asked for with {@link ResponseFormat#of}.
+   *
+   * @throws RefusalException if the model declined, or a content filter stopped it
+   * @throws CutOffException if the answer ran into the output cap
+   * @throws StructuredOutputException if the answer does not fit the type
+   */
+  public <T> T as(Class<T> type) {
+    String finish = finishReason().orElse("");
+    if (message().refusal().isPresent() || finish.equals("content_filter")) {
+      throw new RefusalException(this);
+    }
+    if (finish.equals("length") || finish.equals("model_length")) {
+      throw new CutOffException(this);
+    }
+    try {
+      return Binding.read(text(), type);
+    } catch (IllegalArgumentException e) {
+      String why = toolCalls().isEmpty() ? e.getMessage() : "the model called a tool instead";
+      throw new StructuredOutputException(
+          "The answer is not a "
+              + type.getSimpleName()
+              + ": "
+              + why
+              + ". See reply(), and check that the model supports JSON schemas.",
+          this);
+    }
   }
 }

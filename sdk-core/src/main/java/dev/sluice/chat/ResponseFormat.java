@@ -1,5 +1,6 @@
 package dev.sluice.chat;
 
+import dev.sluice.internal.json.Schemas;
 import dev.sluice.json.JsonObject;
 import dev.sluice.json.JsonView;
 
@@ -12,6 +13,18 @@ public final class ResponseFormat extends JsonView {
   public static final ResponseFormat JSON_OBJECT =
       new ResponseFormat(JsonObject.of("type", "json_object"));
 
+  private static final ClassValue<ResponseFormat> OF_TYPE =
+      new ClassValue<>() {
+        @Override
+        protected ResponseFormat computeValue(Class<?> type) {
+          String name = type.getSimpleName().replaceAll("[^A-Za-z0-9_]", "_");
+          return jsonSchema(
+              name.substring(0, Math.min(64, name.length())),
+              JsonObject.parse(Schemas.strict(type)),
+              true);
+        }
+      };
+
   private ResponseFormat(JsonObject json) {
     super(json);
   }
@@ -20,5 +33,14 @@ public final class ResponseFormat extends JsonView {
   public static ResponseFormat jsonSchema(String name, JsonObject schema, boolean strict) {
     JsonObject format = JsonObject.of("name", name, "schema", schema, "strict", strict);
     return new ResponseFormat(JsonObject.of("type", "json_schema", "json_schema", format));
+  }
+
+  /**
+   * JSON that follows a record's strict schema, for {@link ChatCompletion#as} to read.
+   *
+   * @throws IllegalArgumentException if the type has no strict schema, as with a {@code Map} field
+   */
+  public static ResponseFormat of(Class<?> type) {
+    return OF_TYPE.get(type);
   }
 }

@@ -21,6 +21,17 @@ public final class Tool extends JsonView {
         JsonObject.of("name", name, "description", description, "parameters", parameters));
   }
 
+  /**
+   * A strict function whose arguments are the fields of a record.
+   *
+   * @throws IllegalArgumentException as {@link ResponseFormat#of} does
+   */
+  public static Tool function(String name, String description, Class<?> arguments) {
+    JsonObject schema =
+        ResponseFormat.of(arguments).json().findObject("json_schema", "schema").orElseThrow();
+    return function(name, description, schema).strict();
+  }
+
   /** A tool that takes free text. */
   public static Tool custom(String name, String description) {
     return of("custom", JsonObject.of("name", name, "description", description));

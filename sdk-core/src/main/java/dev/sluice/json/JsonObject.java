@@ -225,7 +225,7 @@ public final class JsonObject {
 
   /** The UTF-8 length of all string values, at any depth. Measures as {@link #byteSize} does. */
   public long stringBytes() {
-    return encode().stringBytes;
+    return encode().stringBytes();
   }
 
   private JsonWriter.Encoded encode() {

@@ -1,6 +1,6 @@
 package dev.sluice.json;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import com.fasterxml.jackson.core.JsonGenerator;
 import dev.sluice.internal.json.JsonReader;
@@ -16,19 +16,33 @@ import org.jspecify.annotations.Nullable;
 
 /** Encodes one object as UTF-8, splicing in the bytes of parts that were encoded before. */
 final class JsonWriter extends OutputStream {
-  /** An object's bytes, and how many UTF-8 bytes its string values have before escaping. */
+  /** An object's bytes. */
   static final class Encoded {
     final byte[] bytes;
-    final long stringBytes;
 
-    private Encoded(byte[] bytes, long stringBytes) {
+    /** How many of them are inside string values. */
+    private final long escapedBytes;
+
+    private Encoded(byte[] bytes, long escapedBytes) {
       this.bytes = bytes;
-      this.stringBytes = stringBytes;
+      this.escapedBytes = escapedBytes;
+    }
+
+    /** The strings' UTF-8 length. Finding the escapes costs far less than encoding them again. */
+    long stringBytes() {
+      String json = new String(bytes, ISO_8859_1);
+      long size = escapedBytes;
+      for (int at = json.indexOf('\\'); at >= 0; at = json.indexOf('\\', at + 2)) {
+        // Six bytes stand for a control character's one, or for half of a surrogate pair's four.
+        size -= json.charAt(at + 1) != 'u' ? 1 : json.charAt(at + 2) == '0' ? 5 : 4;
+      }
+      return Math.max(0, size);
     }
   }
 
   private final List<byte[]> pieces = new ArrayList<>();
-  private long stringBytes;
+  private long flushed;
+  private long escapedBytes;
 
   private JsonWriter() {}
 
@@ -39,7 +53,7 @@ final class JsonWriter extends OutputStream {
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-    return new Encoded(writer.joined(), writer.stringBytes);
+    return new Encoded(writer.joined(), writer.escapedBytes);
   }
 
   private void fields(JsonGenerator out, JsonObject object) throws IOException {
@@ -86,40 +100,26 @@ final class JsonWriter extends OutputStream {
     out.writeRawValue(""); // Writes the comma or colon that is due.
     out.flush();
     pieces.add(known.bytes);
-    stringBytes += known.stringBytes;
+    escapedBytes += known.escapedBytes;
   }
 
   private void string(JsonGenerator out, String text) throws IOException {
-    byte[] utf8 = text.getBytes(UTF_8);
-    stringBytes += utf8.length;
-    if (hasLoneSurrogate(text)) {
-      out.writeString(text); // Escapes the half character, which getBytes turned into '?'.
-    } else {
-      out.writeUTF8String(utf8, 0, utf8.length);
-    }
-  }
-
-  private static boolean hasLoneSurrogate(String text) {
-    // Constant time for Latin-1 text, which cannot hold a surrogate.
-    if (text.codePointCount(0, text.length()) == text.length()) {
-      for (int i = 0; i < text.length(); i++) {
-        if (Character.isSurrogate(text.charAt(i))) {
-          return true;
-        }
-      }
-      return false;
-    }
-    return !UTF_8.newEncoder().canEncode(text);
+    var context = out.getOutputContext();
+    int punctuation = context.inArray() && context.getEntryCount() == 0 ? 2 : 3;
+    long start = flushed + out.getOutputBuffered();
+    out.writeString(text);
+    escapedBytes += flushed + out.getOutputBuffered() - start - punctuation;
   }
 
   @Override
   public void write(byte[] bytes, int offset, int length) {
     pieces.add(Arrays.copyOfRange(bytes, offset, offset + length));
+    flushed += length;
   }
 
   @Override
   public void write(int b) {
-    pieces.add(new byte[] {(byte) b});
+    write(new byte[] {(byte) b}, 0, 1);
   }
 
   private byte[] joined() {

@@ -34,8 +34,6 @@ final class ReplyDraft {
         }
       } else if (token.isStructStart() || (token != JsonToken.VALUE_NULL && !isSettled(key))) {
         addField(key, read(parser));
-      } else if (token == JsonToken.VALUE_STRING) {
-        parser.finishToken(); // Or Jackson would take the rest of it for what follows the event.
       }
     }
     return text;

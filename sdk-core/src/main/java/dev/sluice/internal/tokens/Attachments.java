@@ -72,6 +72,6 @@ final class Attachments {
       fitted =
           fitted.shrink(scale * Math.min(Math.floor(across) / across, Math.floor(down) / down));
     }
-    return (long) Math.ceil(Math.min(budget, fitted.squares(32)) * factor);
+    return (long) Math.ceil(Math.min(budget, fitted.squares(32)) * factor) + 1; // As recorded.
   }
 }

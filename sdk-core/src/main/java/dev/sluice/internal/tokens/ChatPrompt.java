@@ -16,6 +16,7 @@ final class ChatPrompt {
   private static final Function<JsonObject, Passage> TOOL = SchemaText::tool;
   private static final Function<JsonObject, Passage> SCHEMA = SchemaText::responseFormat;
   private static final int SCHEMA_SAVED_BY_SYSTEM = 4;
+  private static final int SCHEMA_SAVED_BY_TOOLS = 7;
 
   private ChatPrompt() {}
 
@@ -38,24 +39,32 @@ final class ChatPrompt {
     String opener = messages.isEmpty() ? "" : messages.get(0).role;
     boolean instructed = opener.equals("system") || opener.equals("developer");
     JsonObject json = request.json();
-    if (!json.list("tools").isEmpty() || !json.list("functions").isEmpty()) {
+    boolean hasTools = !json.list("tools").isEmpty() || !json.list("functions").isEmpty();
+    if (hasTools) {
       tokens += tools(json, family, vocabulary) - (instructed ? family.toolsSavedBySystem : 0);
     }
     JsonObject format = json.findObject("response_format", "json_schema").orElse(null);
     if (format != null) {
-      tokens +=
-          format.derive(SCHEMA).tokens(vocabulary)
-              + family.schema
-              - (instructed ? SCHEMA_SAVED_BY_SYSTEM : 0);
+      tokens += format.derive(SCHEMA).tokens(vocabulary) + family.schema;
+      tokens -= hasTools ? SCHEMA_SAVED_BY_TOOLS : instructed ? SCHEMA_SAVED_BY_SYSTEM : 0;
     }
-    return tokens;
+    // Up to gpt-4.1 these follow the instructions after a blank line, which joins a closing mark.
+    boolean appended =
+        instructed
+            && (hasTools || format != null)
+            && (family == Family.GPT_4 || family == Family.GPT_4O);
+    return tokens + (appended && messages.get(0).text.endsInWord() ? 1 : 0);
   }
 
   private static long tools(JsonObject json, Family family, @Nullable Vocabulary vocabulary) {
     long tokens = family.tools + NAMESPACE.tokens(vocabulary);
     for (String key : List.of("tools", "functions")) {
       for (JsonObject tool : json.objects(key)) {
-        tokens += tool.derive(TOOL).tokens(vocabulary);
+        Passage text = tool.derive(TOOL);
+        // In this vocabulary, a comment's slashes join the token that ends the line before.
+        tokens +=
+            text.tokens(vocabulary)
+                - (vocabulary == Vocabulary.O200K && text.startsWith("//") ? 1 : 0);
       }
     }
     String chosen =

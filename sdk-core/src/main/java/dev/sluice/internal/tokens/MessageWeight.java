@@ -23,7 +23,6 @@ final class MessageWeight {
   /** The speaker's name, and the names and arguments of calls. */
   private final Passage extras;
 
-  private final boolean named;
   private long attachmentTokens;
 
   static MessageWeight of(JsonObject message) {
@@ -39,9 +38,8 @@ final class MessageWeight {
             ? new Passage(List.of(plain), contentBytes(json))
             : weighParts(json);
     List<String> more = new ArrayList<>();
-    named = answers == null && message.name().isPresent();
-    if (named) {
-      more.add(message.name().orElseThrow());
+    if (answers == null) {
+      message.name().ifPresent(more::add);
     }
     calls.addAll(json.objects("tool_calls", ToolCall::from));
     message.functionCall().ifPresent(calls::add);
@@ -58,7 +56,7 @@ final class MessageWeight {
     for (var field : json.asMap().entrySet()) {
       bytes -= field.getKey().equals("content") ? 0 : stringBytes(field.getValue());
     }
-    return bytes;
+    return Math.max(0, bytes);
   }
 
   static long stringBytes(@Nullable Object value) {
@@ -95,12 +93,7 @@ final class MessageWeight {
 
   /** The tokens, or without a vocabulary a bound on them. */
   long tokens(String model, Family family, @Nullable Vocabulary vocabulary) {
-    long tokens =
-        FRAME
-            + text.tokens(vocabulary)
-            + extras.tokens(vocabulary)
-            + attachmentTokens
-            + (named ? 1 : 0);
+    long tokens = FRAME + text.tokens(vocabulary) + extras.tokens(vocabulary) + attachmentTokens;
     for (JsonObject image : images) {
       tokens += Attachments.imageTokens(model, image);
     }

@@ -30,6 +30,15 @@ final class Passage {
     return text.getBytes(UTF_8).length;
   }
 
+  boolean startsWith(String prefix) {
+    return !texts.isEmpty() && texts.get(0).startsWith(prefix);
+  }
+
+  boolean endsInWord() {
+    String last = texts.isEmpty() ? "" : texts.get(texts.size() - 1);
+    return !last.isEmpty() && Character.isLetterOrDigit(last.charAt(last.length() - 1));
+  }
+
   long bytes() {
     return bytes;
   }

@@ -33,6 +33,7 @@ final class SchemaText {
     JsonObject parameters = function.findObject("parameters").orElse(JsonObject.EMPTY);
     SchemaText text = new SchemaText(parameters);
     text.comment(function.findString("description").orElse(""));
+    text.comment(function.findString("format", "grammar", "definition").orElse(""));
     text.out.append("type ").append(function.findString("name").orElse("")).append(" = (");
     if (!properties(parameters).keys().isEmpty()) {
       text.out.append("_: ");
@@ -58,6 +59,7 @@ final class SchemaText {
     } else if (value instanceof JsonObject object && depth < MAX_DEPTH) {
       Map<String, @Nullable Object> kept = new LinkedHashMap<>();
       object
+          .without("$schema")
           .without("required")
           .without("additionalProperties")
           .asMap()
@@ -72,30 +74,51 @@ final class SchemaText {
   }
 
   private void comment(String text) {
-    if (!text.isEmpty()) {
-      out.append("// ").append(text.replace("\n", "\n// ")).append('\n');
+    for (int start = 0, end; start < text.length(); start = end + 1) {
+      end = text.indexOf('\n', start);
+      end = end < 0 ? text.length() : end;
+      String line = text.substring(start, end).strip();
+      out.append(line.isEmpty() ? "" : "// " + line + "\n");
     }
   }
 
+  /** An object takes one line, unless one of its properties has a comment. */
   private void object(JsonObject schema, int depth) {
-    out.append("{\n");
+    JsonObject properties = properties(schema);
+    boolean oneLine = true;
+    for (Object value : properties.asMap().values()) {
+      oneLine &= !(value instanceof JsonObject property && isCommented(property));
+    }
     Set<String> required = new HashSet<>(schema.strings("required"));
-    for (var field : properties(schema).asMap().entrySet()) {
-      JsonObject property = field.getValue() instanceof JsonObject given ? given : JsonObject.EMPTY;
+    String separator = oneLine ? "{ " : "{\n";
+    for (String name : properties.keys()) {
+      out.append(separator);
+      JsonObject property = properties.findObject(name).orElse(JsonObject.EMPTY);
       String title = property.findString("title").orElse("");
       String description = property.findString("description").orElse("");
       comment(title);
       out.append(title.isEmpty() || description.isEmpty() ? "" : "//\n");
       comment(description);
-      out.append(field.getKey()).append(required.contains(field.getKey()) ? ": " : "?: ");
+      out.append(name).append(required.contains(name) ? ": " : "?: ");
       type(property, depth + 1);
-      out.append(',');
-      if (property.get("default") != null) {
-        out.append(" // default: ").append(property.get("default"));
-      }
-      out.append('\n');
+      separator =
+          oneLine
+              ? ", "
+              : property.has("default")
+                  ? ", // default: " + literal(property.get("default")) + "\n"
+                  : ",\n";
     }
-    out.append('}');
+    out.append(oneLine ? " }" : separator + "}");
+  }
+
+  private static boolean isCommented(JsonObject property) {
+    return !property.findString("description").orElse("").isEmpty()
+        || property.has("title")
+        || property.get("default") != null;
+  }
+
+  private static String literal(@Nullable Object value) {
+    return value instanceof String ? "\"" + value + "\"" : String.valueOf(value);
   }
 
   private void type(JsonObject schema, int depth) {
@@ -110,9 +133,7 @@ final class SchemaText {
     } else if (schema.get("$ref") instanceof String reference) {
       unfold(reference, depth);
     } else if (!schema.list("enum").isEmpty()) {
-      union(
-          schema.list("enum"),
-          value -> out.append(value instanceof String ? "\"" + value + "\"" : value));
+      union(schema.list("enum"), value -> out.append(literal(value)));
     } else if (!options.isEmpty()) {
       union(options, option -> type(option, depth + 1));
     } else {

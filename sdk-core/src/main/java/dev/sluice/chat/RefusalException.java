@@ -1,0 +1,19 @@
+package dev.sluice.chat;
+
+/** The model declined to give a structured answer, or a content filter stopped it. */
+public final class RefusalException extends StructuredOutputException {
+  private static final long serialVersionUID = 1L;
+
+  RefusalException(ChatCompletion reply) {
+    super(
+        reply.message().refusal().isPresent()
+            ? "The model refused to answer. See refusal() for its reason."
+            : "The provider's content filter stopped the answer. See reply().",
+        reply);
+  }
+
+  /** The model's reason; "" if a filter stopped it. */
+  public String refusal() {
+    return reply().message().refusal().orElse("");
+  }
+}
