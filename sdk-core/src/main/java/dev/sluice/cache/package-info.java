@@ -1,0 +1,5 @@
+/** The cache of chat replies. */
+@NullMarked
+package dev.sluice.cache;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,13 @@
+package dev.sluice.errors;
+
+import java.time.Duration;
+
+/** Recent calls to this model failed, so the attempt was not sent and cost no quota. */
+public final class CircuitOpenException extends CallException {
+  private static final long serialVersionUID = 1L;
+
+  /** Creates the error; {@code retryAfter} is the time until the next probe. */
+  public CircuitOpenException(String message, Duration retryAfter) {
+    super(ErrorKind.CIRCUIT_OPEN, message, retryAfter, null);
+  }
+}

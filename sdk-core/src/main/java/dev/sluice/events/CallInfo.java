@@ -1,0 +1,23 @@
+package dev.sluice.events;
+
+import dev.sluice.quota.Priority;
+
+/**
+ * The call that an event is about.
+ *
+ * @param id unique within the process
+ * @param operation "chat", "embeddings", "images", "models", or "permit" for the wait for a permit
+ * @param provider the profile's name
+ * @param model as the request names it
+ * @param consumer empty if there is none
+ */
+public record CallInfo(
+    long id,
+    String operation,
+    boolean streamed,
+    String provider,
+    String baseUrl,
+    String model,
+    String organization,
+    String consumer,
+    Priority priority) {}

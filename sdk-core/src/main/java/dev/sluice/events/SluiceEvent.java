@@ -1,0 +1,54 @@
+package dev.sluice.events;
+
+import dev.sluice.ReplyInfo;
+import dev.sluice.SluiceException;
+import dev.sluice.chat.Usage;
+import dev.sluice.errors.CallException;
+import dev.sluice.quota.Dimension;
+import dev.sluice.quota.Rule;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+
+/** Something that happened to a call. Each call has one {@link Started} and one {@link Ended}. */
+public sealed interface SluiceEvent {
+  /** The call concerned. */
+  CallInfo call();
+
+  /** The call began. This one comes on the caller's thread. */
+  record Started(CallInfo call) implements SluiceEvent {}
+
+  /** An attempt has to wait for quota. */
+  record Waiting(CallInfo call, Rule rule, Dimension dimension) implements SluiceEvent {}
+
+  /** An attempt failed, and another follows after {@code delay}. */
+  record Retrying(CallInfo call, int attempt, Duration delay, CallException error)
+      implements SluiceEvent {}
+
+  /** The call moves on to the next fallback. */
+  record FallingBack(CallInfo call, String baseUrl, String model, SluiceException error)
+      implements SluiceEvent {}
+
+  /** This call opened or closed the circuit breaker of a model. */
+  record BreakerChanged(CallInfo call, String baseUrl, String model, boolean open)
+      implements SluiceEvent {}
+
+  /**
+   * The call ended with a reply or an error; a stream ends at its last chunk. A refusal by the
+   * quota is a {@code QuotaExceededException}.
+   *
+   * @param waited the time spent waiting for quota and between attempts
+   * @param responseModel the model as the reply names it
+   */
+  record Ended(
+      CallInfo call,
+      Duration duration,
+      Duration waited,
+      Optional<ReplyInfo> reply,
+      Optional<Usage> usage,
+      Optional<String> responseId,
+      Optional<String> responseModel,
+      List<String> finishReasons,
+      Optional<Throwable> error)
+      implements SluiceEvent {}
+}

@@ -1,0 +1,84 @@
+package dev.sluice.internal.admission;
+
+import dev.sluice.internal.ledger.Ledger;
+import dev.sluice.internal.ledger.Plan;
+import dev.sluice.quota.Organization;
+import dev.sluice.quota.Priority;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** What the open clients have said about one organization, and the plans that follow from it. */
+final class Definitions {
+  private static final int MOST_PLANS = 10_000;
+
+  private record Version(List<Organization> all, boolean namesConsumers, Map<String, Plan> plans) {}
+
+  private final List<Organization> registered = new ArrayList<>();
+  private volatile Version current = new Version(List.of(), false, new ConcurrentHashMap<>());
+
+  synchronized void add(Organization definition) {
+    registered.add(definition);
+    publish();
+  }
+
+  synchronized void remove(Organization definition) {
+    for (int i = 0; i < registered.size(); i++) {
+      @SuppressWarnings("ReferenceEquality") // Equal ones belong to other clients.
+      boolean same = registered.get(i) == definition;
+      if (same) {
+        registered.remove(i);
+        break;
+      }
+    }
+    publish();
+  }
+
+  private void publish() {
+    boolean namesConsumers = false;
+    for (Organization each : registered) {
+      namesConsumers |=
+          each.defaultConsumerShare() < 1
+              || !each.consumerShares().isEmpty()
+              || !each.consumerBudgets().isEmpty();
+    }
+    current = new Version(List.copyOf(registered), namesConsumers, new ConcurrentHashMap<>());
+  }
+
+  Plan plan(String model, String project, String consumer, Priority priority) {
+    Version version = current;
+    String party = version.namesConsumers() ? consumer : "";
+    String key = model + '\0' + project + '\0' + party + priority.ordinal();
+    Plan plan = version.plans().get(key);
+    if (plan == null) {
+      if (version.plans().size() >= MOST_PLANS) {
+        version.plans().clear();
+      }
+      plan = new Plan(version.all(), model, project, party, priority);
+      version.plans().put(key, plan);
+    }
+    return plan;
+  }
+
+  /** Makes every limit that names a model, and every budget, show in snapshots. */
+  void openIn(Ledger ledger) {
+    for (Organization definition : current.all()) {
+      ledger.openBudgets("", definition.budgets());
+      definition
+          .limits()
+          .keySet()
+          .forEach(model -> ledger.open(plan(model, "", "", Priority.NORMAL)));
+      definition
+          .projects()
+          .forEach(
+              (name, project) -> {
+                ledger.openBudgets(name, project.budgets());
+                project
+                    .limits()
+                    .keySet()
+                    .forEach(model -> ledger.open(plan(model, name, "", Priority.NORMAL)));
+              });
+    }
+  }
+}

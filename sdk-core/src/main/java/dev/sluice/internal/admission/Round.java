@@ -1,0 +1,161 @@
+package dev.sluice.internal.admission;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.internal.ledger.Assessment;
+import dev.sluice.internal.ledger.Ledger;
+import dev.sluice.internal.ledger.Refusal;
+import dev.sluice.internal.ledger.Ticket;
+import dev.sluice.quota.Rule;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** One pass over the queue within a transaction: who goes, who fails and who waits. */
+final class Round {
+  /** Bounds the time that a transaction takes. */
+  private static final int MOST_ANSWERS = 512;
+
+  /** How often to ask a shared store about something that another process may free. */
+  private static final long POLL_MILLIS = 40;
+
+  enum Answer {
+    GRANT,
+    COUNT,
+    REFUSE,
+    WAIT
+  }
+
+  /** What becomes of one waiter; {@code behind} if the reason is that of a call ahead of it. */
+  record Verdict(
+      Waiter waiter,
+      Answer answer,
+      @Nullable Ticket ticket,
+      @Nullable Refusal reason,
+      boolean behind) {}
+
+  final List<Verdict> verdicts = new ArrayList<>();
+  final FairOrder order;
+
+  /** Whether it stopped early, and another round should follow at once. */
+  boolean unfinished;
+
+  long wakeInMillis = Refusal.NEVER;
+
+  private final Gate gate;
+  private final Book book;
+  private final Ledger ledger;
+  private final long now;
+  private final List<Refusal> holding = new ArrayList<>(0);
+  private final Map<Slots, Refusal> full = new HashMap<>();
+  private final Map<WaitingRoom.Line, Refusal> stopped = new HashMap<>();
+
+  Round(Gate gate, Book book, Ledger ledger, WaitingRoom room, long now) {
+    this.gate = gate;
+    this.book = book;
+    this.ledger = ledger;
+    this.now = now;
+    order = new FairOrder(room, now);
+  }
+
+  /** Serves the queue in order, then looks at each of {@code unseen} that it did not reach. */
+  void run(Collection<Waiter> unseen) {
+    for (Waiter waiter; (waiter = order.peek()) != null; ) {
+      if (verdicts.size() >= MOST_ANSWERS + stopped.size()) {
+        unfinished = true;
+        return;
+      }
+      Refusal reason = blockerOf(waiter);
+      if (reason == null) {
+        Verdict verdict = judge(waiter, order.mayYieldMillis(), null);
+        verdicts.add(verdict);
+        if (verdict.answer() != Answer.WAIT) {
+          order.advance(verdict.answer() == Answer.GRANT);
+          continue;
+        }
+        reason = requireNonNull(verdict.reason());
+        if (reason.holdsScope() && !full.containsKey(waiter.slots)) {
+          holding.add(reason);
+        }
+      }
+      stopped.put(waiter.line, reason);
+      order.skipLine(reason);
+    }
+    if (!stopped.isEmpty()) {
+      judgeThoseBehind(unseen);
+    }
+  }
+
+  private void judgeThoseBehind(Collection<Waiter> unseen) {
+    Set<Waiter> judged = new HashSet<>();
+    verdicts.forEach(verdict -> judged.add(verdict.waiter()));
+    for (Waiter waiter : unseen) {
+      Refusal ahead = stopped.get(waiter.line);
+      if (ahead != null && !judged.contains(waiter)) {
+        boolean mayJump = waiter.lastChance && ahead.rule() == Rule.WARM_UP;
+        verdicts.add(judge(waiter, 0, mayJump ? null : ahead));
+      }
+    }
+  }
+
+  private @Nullable Refusal blockerOf(Waiter waiter) {
+    for (Refusal reason : holding) {
+      if (waiter.claim.plan().scopes().contains(reason.scope())) {
+        return reason;
+      }
+    }
+    return full.get(waiter.slots);
+  }
+
+  private Verdict judge(Waiter waiter, long mayYieldMillis, @Nullable Refusal ahead) {
+    Assessment assessment =
+        ledger.assess(waiter.claim, mayYieldMillis, waiter.lastChance, book.weight);
+    if (assessment.needsCount()) {
+      return new Verdict(waiter, Answer.COUNT, null, null, false);
+    }
+    Refusal own = assessment.refusal();
+    if (own == null && ahead == null) {
+      own = waiter.slots.take(gate);
+      if (own == null) {
+        return new Verdict(waiter, Answer.GRANT, book.admit(ledger, assessment), null, false);
+      }
+      full.put(waiter.slots, own);
+    }
+    Refusal reason = own != null ? own : requireNonNull(ahead);
+    if (waiter.lastChance
+        || (own != null && own.soonestMillis() > Math.max(0, waiter.deadline - now))) {
+      return new Verdict(waiter, Answer.REFUSE, null, reason, own == null);
+    }
+    if (ahead == null) {
+      wakeFor(reason, Math.min(reason.waitMillis(), assessment.millisToProbe()));
+    }
+    return new Verdict(waiter, Answer.WAIT, null, reason, own == null);
+  }
+
+  private void wakeFor(Refusal reason, long wait) {
+    if (!book.store.isInMemory() && reason.rule() != Rule.CLIENT_CAP) {
+      // Nothing tells us when another process gives something back or learns of more room.
+      wait =
+          Math.min(
+              wait,
+              reason.soonestMillis() == 0 && reason.rule() != Rule.HEADROOM
+                  ? POLL_MILLIS
+                  : Math.max(250, wait / 8));
+    }
+    wakeInMillis = Math.min(wakeInMillis, wait);
+  }
+
+  /** Gives back the slots of a round that did not count. */
+  void discard() {
+    for (Verdict verdict : verdicts) {
+      if (verdict.answer() == Answer.GRANT) {
+        verdict.waiter().slots.release();
+      }
+    }
+  }
+}

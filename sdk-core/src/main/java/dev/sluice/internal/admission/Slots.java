@@ -1,0 +1,91 @@
+package dev.sluice.internal.admission;
+
+import dev.sluice.internal.ledger.Refusal;
+import dev.sluice.internal.ledger.Scope;
+import dev.sluice.quota.Dimension;
+import dev.sluice.quota.Rule;
+import io.github.resilience4j.ratelimiter.RateLimiterConfig;
+import io.github.resilience4j.ratelimiter.internal.AtomicRateLimiter;
+import java.time.Duration;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+
+/** One client's own caps: calls in flight, calls waiting, and calls a second. */
+public final class Slots {
+  private final int maxConcurrency;
+  private final int maxQueue;
+  private final @Nullable AtomicRateLimiter spacer;
+  private final AtomicInteger inFlight = new AtomicInteger();
+  private final AtomicInteger waiting = new AtomicInteger();
+  private final Queue<Gate> blocked = new ConcurrentLinkedQueue<>();
+
+  /** How many processes split the quota while the store is down; 0 to wait for it. */
+  final int standInWeight;
+
+  /** Creates the caps; {@code perSecond} is 0 for no spacing. */
+  public Slots(int maxConcurrency, int maxQueue, double perSecond, int standInWeight) {
+    this.maxConcurrency = maxConcurrency;
+    this.maxQueue = maxQueue;
+    this.standInWeight = standInWeight;
+    spacer = perSecond > 0 ? spacer(perSecond) : null;
+  }
+
+  private static AtomicRateLimiter spacer(double perSecond) {
+    // Its cycles are fixed, and two cycles' permits can pass together; so keep them short.
+    int permits = (int) Math.ceil(perSecond / 100);
+    return new AtomicRateLimiter(
+        "sluice",
+        RateLimiterConfig.custom()
+            .limitForPeriod(permits)
+            .limitRefreshPeriod(Duration.ofNanos((long) (1e9 * permits / perSecond)))
+            .timeoutDuration(Duration.ZERO)
+            .build());
+  }
+
+  /** Takes a slot, or says why not. A gate that is refused is woken when one is free. */
+  @Nullable Refusal take(Gate gate) {
+    while (!tryIncrement(inFlight, maxConcurrency)) {
+      if (!blocked.contains(gate)) {
+        blocked.add(gate);
+      }
+      if (inFlight.get() >= maxConcurrency) {
+        return Refusal.crowded(
+            Rule.CLIENT_CAP, Dimension.CONCURRENCY, maxConcurrency, maxConcurrency);
+      }
+    }
+    if (spacer == null || spacer.acquirePermission()) {
+      return null;
+    }
+    inFlight.decrementAndGet();
+    long wait = spacer.getDetailedMetrics().getNanosToWait() / 1_000_000 + 1;
+    return Refusal.delay(Rule.PACING, Dimension.REQUESTS, Scope.ORGANIZATION, wait, wait);
+  }
+
+  void release() {
+    inFlight.decrementAndGet();
+    for (Gate gate; inFlight.get() < maxConcurrency && (gate = blocked.poll()) != null; ) {
+      gate.pump();
+    }
+  }
+
+  @Nullable Refusal joinQueue() {
+    return tryIncrement(waiting, maxQueue)
+        ? null
+        : Refusal.crowded(Rule.CLIENT_CAP, Dimension.QUEUE, maxQueue, maxQueue);
+  }
+
+  void leaveQueue() {
+    waiting.decrementAndGet();
+  }
+
+  private static boolean tryIncrement(AtomicInteger count, int most) {
+    for (int seen = count.get(); seen < most; seen = count.get()) {
+      if (count.compareAndSet(seen, seen + 1)) {
+        return true;
+      }
+    }
+    return false;
+  }
+}

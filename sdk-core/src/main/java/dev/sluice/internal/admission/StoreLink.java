@@ -1,0 +1,147 @@
+package dev.sluice.internal.admission;
+
+import dev.sluice.quota.QuotaStore;
+import dev.sluice.quota.QuotaStoreException;
+import java.io.IOException;
+import java.time.InstantSource;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Runs a gate's rounds against a shared store, keeps its lease alive, and rides out outages. */
+final class StoreLink {
+  private static final Logger log = LoggerFactory.getLogger(StoreLink.class);
+
+  /** Short of 30 s, which leaves time for the last try to fail. */
+  private static final long PATIENCE_MILLIS = 27_000;
+
+  private static final long RETRY_MILLIS = 250;
+  private static final long HEARTBEAT_MILLIS = 1_000;
+
+  /** How long after its last call a process stays ready to restore an emptied store. */
+  private static final long ATTENTIVE_MILLIS = 60_000;
+
+  private final Gate gate;
+  private final Book book;
+  private final InstantSource clock;
+  private final Executor workers;
+  private final Alarm heartbeat;
+  private final AtomicInteger requests = new AtomicInteger();
+  private volatile long downSince = -1;
+  private volatile @Nullable Book standIn;
+  private volatile long attentiveUntil;
+  private volatile boolean closed;
+
+  StoreLink(
+      Gate gate,
+      Book book,
+      InstantSource clock,
+      ScheduledExecutorService scheduler,
+      Executor workers) {
+    this.gate = gate;
+    this.book = book;
+    this.clock = clock;
+    this.workers = workers;
+    heartbeat = new Alarm(clock, scheduler, this::request);
+  }
+
+  void wake() {
+    Book local = standIn;
+    if (local != null && gate.standInWeight() != 0) {
+      gate.runInMemory(local);
+    }
+    if (downSince < 0) {
+      request();
+    } else {
+      heartbeat.setIn(RETRY_MILLIS);
+    }
+  }
+
+  private void request() {
+    if (!closed && requests.getAndIncrement() == 0) {
+      workers.execute(
+          () -> {
+            for (int seen = 1; seen > 0; seen = requests.addAndGet(-seen)) {
+              exchange();
+            }
+          });
+    }
+  }
+
+  private void exchange() {
+    long start = clock.millis();
+    try {
+      if (downSince >= 0) {
+        // Admit nothing until it answers, so that a stand-in can go on meanwhile.
+        book.transact(ledger -> {});
+        log.info("The quota store {} is back", book.store.name());
+        downSince = -1;
+        standIn = null;
+      }
+      gate.runRounds(book);
+      attentiveUntil = book.isBusy() ? start + ATTENTIVE_MILLIS : attentiveUntil;
+      if (start < attentiveUntil) {
+        heartbeat.setIn(HEARTBEAT_MILLIS);
+      }
+    } catch (IOException e) {
+      rideOut(e, start);
+    } catch (RuntimeException e) {
+      gate.fail(waiter -> true, () -> failure(book.store, e));
+    }
+  }
+
+  private void rideOut(IOException cause, long start) {
+    if (downSince < 0) {
+      downSince = start;
+      log.warn("The quota store {} is not answering: {}", book.store.name(), cause.getMessage());
+    }
+    int weight = gate.standInWeight();
+    if (weight > 0) {
+      Book local = standIn == null ? book.standIn(weight) : standIn;
+      standIn = local;
+      gate.runInMemory(local);
+    } else {
+      long now = clock.millis();
+      gate.fail(
+          waiter ->
+              now >= Math.min(waiter.deadline, Math.max(waiter.since, downSince) + PATIENCE_MILLIS),
+          () -> failure(book.store, cause));
+    }
+    if (weight >= 0 || book.isBusy() || start < attentiveUntil) {
+      heartbeat.setIn(RETRY_MILLIS);
+    }
+  }
+
+  /** Tells the store what it has yet to hear. If that fails, the reservations stay counted. */
+  void flush(boolean last) {
+    closed |= last;
+    try {
+      if (book.isBusy()) {
+        book.transact(ledger -> {});
+      }
+    } catch (IOException | RuntimeException e) {
+      log.warn(
+          "The quota store {} did not hear of the last calls: {}",
+          book.store.name(),
+          e.getMessage());
+    }
+  }
+
+  static QuotaStoreException failure(QuotaStore store, Exception cause) {
+    String cure =
+        cause instanceof IOException
+            ? " Calls go on when it is back; localShare lets them go on without it."
+            : "";
+    return new QuotaStoreException(
+        "The quota store "
+            + store.name()
+            + " cannot be used: "
+            + cause.getMessage()
+            + ". Nothing was sent."
+            + cure,
+        cause);
+  }
+}

@@ -1,0 +1,122 @@
+package dev.sluice.internal.call;
+
+import dev.sluice.Provider;
+import dev.sluice.errors.ApiException;
+import dev.sluice.errors.ErrorKind;
+import dev.sluice.errors.RateLimitException;
+import dev.sluice.events.SluiceEvent;
+import dev.sluice.internal.admission.Lease;
+import dev.sluice.internal.admission.Waiter;
+import dev.sluice.internal.dialect.RateLimitHeaders;
+import dev.sluice.internal.dialect.Throttle;
+import dev.sluice.internal.ledger.Claim;
+import dev.sluice.internal.ledger.Outcome;
+import dev.sluice.json.JsonObject;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import okhttp3.Headers;
+import org.jspecify.annotations.Nullable;
+
+/** Holds each attempt until it fits the quota, and then reports what became of it. */
+record AdmissionStage(Stage next) implements Stage {
+  /** Statuses with which a gateway gives up on a call that may still be running, and be billed. */
+  private static final Set<Integer> GATEWAY_GAVE_UP = Set.of(502, 504, 524);
+
+  @Override
+  public CompletableFuture<Exchange> run(Call call) {
+    return CompletableFuture.completedFuture(call)
+        .thenCompose(ready -> admit(call, Claims.of(call, false)))
+        .thenCompose(lease -> send(call, lease));
+  }
+
+  static CompletableFuture<Lease> admit(Call call, Claim claim) {
+    long wait = Math.max(0, Math.min(call.maxWaitMillis(), call.remainingMillis()));
+    return queue(
+        call,
+        new Waiter(
+            claim,
+            call.endpoint.slots,
+            call.options.consumer(),
+            call.endpoint.settings.clock.millis(),
+            wait,
+            !call.backoffs.isEmpty(),
+            reason ->
+                call.emit(
+                    info -> new SluiceEvent.Waiting(info, reason.rule(), reason.dimension()))));
+  }
+
+  private static CompletableFuture<Lease> queue(Call call, Waiter waiter) {
+    call.caller.gate().submit(waiter);
+    return call.await(waiter)
+        .thenCompose(
+            lease ->
+                lease != null
+                    ? CompletableFuture.completedFuture(lease)
+                    : queue(call, waiter.recounted(Claims.of(call, true))));
+  }
+
+  private CompletableFuture<Exchange> send(Call call, Lease lease) {
+    Call.Attempt attempt = call.attempt;
+    attempt.lease = lease;
+    return CompletableFuture.completedFuture(call)
+        .thenCompose(next::run)
+        .whenComplete(
+            (exchange, thrown) -> {
+              Throwable failure = thrown == null ? null : Stage.unwrap(thrown);
+              Outcome outcome = failure == null ? Outcome.UNKNOWN : failed(attempt, failure);
+              try {
+                observe(call, lease, attempt.headers, attempt.receivedAt, failure);
+              } finally {
+                if (exchange == null) {
+                  lease.end(outcome);
+                } else {
+                  exchange.onEnd((body, cut) -> settle(call, lease, body));
+                }
+              }
+              if (call.streamed) {
+                lease.flush();
+              }
+            });
+  }
+
+  private static void settle(Call call, Lease lease, @Nullable JsonObject body) {
+    Outcome outcome = Outcome.UNKNOWN;
+    try {
+      outcome = body == null ? outcome : Claims.spent(call, lease.claim(), body);
+    } finally {
+      lease.end(outcome);
+    }
+  }
+
+  private static Outcome failed(Call.Attempt attempt, Throwable failure) {
+    if (failure instanceof ApiException error
+        && (error.status() >= 300 || error.kind() == ErrorKind.THROTTLED)
+        && !GATEWAY_GAVE_UP.contains(error.status())) {
+      return Outcome.REFUSED;
+    }
+    return attempt.sent ? Outcome.UNKNOWN : Outcome.NOT_SENT;
+  }
+
+  static void observe(
+      Call call,
+      Lease lease,
+      @Nullable Headers headers,
+      long receivedAt,
+      @Nullable Throwable failure) {
+    if (headers == null) {
+      return;
+    }
+    Provider provider = call.endpoint.provider;
+    Instant now = Instant.ofEpochMilli(receivedAt);
+    RateLimitException throttled = failure instanceof RateLimitException error ? error : null;
+    lease.observe(
+        RateLimitHeaders.read(provider, headers, now),
+        RateLimitHeaders.processingMillis(headers),
+        receivedAt,
+        failure == null,
+        throttled == null ? null : Throttle.of(provider, throttled, now),
+        throttled == null ? -1 : throttled.retryAfter().map(Duration::toMillis).orElse(-1L));
+  }
+}

@@ -1,0 +1,22 @@
+package dev.sluice.internal.call;
+
+import dev.sluice.internal.admission.Gate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Whose call it is: the credential that it sends and the quota that it spends.
+ *
+ * @param key empty for none, or for a token that is fetched at each attempt
+ * @param project the scope of the provider's project limits; empty if it is the organization's
+ */
+record Caller(
+    String key,
+    Gate gate,
+    @Nullable String organizationId,
+    String project,
+    @Nullable String projectId) {
+  @Override
+  public String toString() {
+    return gate.organization();
+  }
+}

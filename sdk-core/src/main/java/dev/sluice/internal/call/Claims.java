@@ -1,0 +1,147 @@
+package dev.sluice.internal.call;
+
+import dev.sluice.Provider;
+import dev.sluice.SluiceException;
+import dev.sluice.chat.Usage;
+import dev.sluice.internal.dialect.SafeText;
+import dev.sluice.internal.ledger.Claim;
+import dev.sluice.internal.ledger.Outcome;
+import dev.sluice.internal.ledger.Plan;
+import dev.sluice.internal.tokens.Footprint;
+import dev.sluice.json.JsonObject;
+import dev.sluice.models.ModelCatalog;
+import dev.sluice.models.ModelSpec;
+import java.util.OptionalLong;
+
+/** Turns a request's size into what it asks of the quota, and its usage into what it spent. */
+final class Claims {
+  /** A budget must hold even where the token estimate is a little low. */
+  private static final double PROMPT_COST_MARGIN = 1.05;
+
+  private Claims() {}
+
+  /** The claim of {@code call}; unless {@code counted}, without running the tokenizer. */
+  static Claim of(Call call, boolean counted) {
+    Footprint size = call.footprint;
+    Provider.Charge rule = call.endpoint.provider.charge();
+    long prompt = counted ? size.promptTokens() : size.promptBound();
+    long charge = counted && rule != Provider.Charge.BYTES ? prompt : size.byteCharge();
+    Plan plan = planOf(call);
+    boolean loose =
+        !counted && prompt > 0 && (plan.countsTokens() || rule != Provider.Charge.BYTES);
+    // With nothing to enforce, the tally only feeds snapshots, where a fair guess beats a bound.
+    long reserved = counted || plan.countsTokens() ? prompt : Math.min(prompt, size.byteCharge());
+    long money =
+        plan.hasBudget() && call.route != Route.MODELS
+            ? mostCost(call, prompt, size.outputCap(), Math.max(size.choices(), size.images()))
+            : 0;
+    return new Claim(
+        plan,
+        reserved,
+        loose,
+        size.outputCap(),
+        charge,
+        rule == Provider.Charge.ALL_TOKENS,
+        size.images(),
+        size.inputImages(),
+        money);
+  }
+
+  /** The claim of a call that another SDK makes. */
+  static Claim of(Call call, long promptTokens, long maxOutputTokens) {
+    Plan plan = planOf(call);
+    boolean all = call.endpoint.provider.charge() == Provider.Charge.ALL_TOKENS;
+    return new Claim(
+        plan,
+        promptTokens,
+        false,
+        maxOutputTokens,
+        promptTokens,
+        all,
+        0,
+        0,
+        plan.hasBudget() ? mostCost(call, promptTokens, maxOutputTokens, 1) : 0);
+  }
+
+  private static Plan planOf(Call call) {
+    return call.caller
+        .gate()
+        .plan(call.model, call.caller.project(), call.options.consumer(), call.options.priority());
+  }
+
+  private static long mostCost(Call call, long prompt, long outputCap, int outputs) {
+    ModelSpec spec =
+        call.endpoint
+            .settings
+            .catalog
+            .find(call.model)
+            .filter(ModelSpec::hasPrice)
+            .orElseThrow(
+                () ->
+                    unpriced(
+                        call,
+                        "has no price. Add one with Sluice.builder().catalog(ModelCatalog.bundled().with(...))"));
+    long output = outputCap;
+    if (outputCap < 0) {
+      output =
+          outputs
+              * spec.maxOutput()
+                  .orElseThrow(
+                      () ->
+                          unpriced(
+                              call,
+                              "has no known largest output. Set maxCompletionTokens, or maxOutput (for images, the tokens of one) in its ModelSpec"));
+    }
+    return spec.costNanos((long) (prompt * PROMPT_COST_MARGIN), 0, output);
+  }
+
+  private static SluiceException unpriced(Call call, String problem) {
+    return new SluiceException(
+        "A budget applies to this call, but the model \""
+            + SafeText.of(call.model, "", 100)
+            + "\" "
+            + problem
+            + ". Nothing was sent.");
+  }
+
+  static OptionalLong price(ModelCatalog catalog, String model, Usage usage) {
+    return price(
+        catalog, model, usage.promptTokens(), usage.cachedTokens().orElse(0), output(usage));
+  }
+
+  static OptionalLong price(
+      ModelCatalog catalog, String model, long prompt, long cached, long output) {
+    ModelSpec spec = catalog.find(model).orElse(null);
+    return spec != null && spec.hasPrice()
+        ? OptionalLong.of(spec.costNanos(prompt, Math.min(prompt, cached), output))
+        : OptionalLong.empty();
+  }
+
+  /** Some providers leave reasoning out of the completion, but not out of the total. */
+  private static long output(Usage usage) {
+    return Math.max(usage.completionTokens(), usage.totalTokens() - usage.promptTokens());
+  }
+
+  static Outcome spent(Call call, Claim claim, JsonObject reply) {
+    Usage usage = Usage.of(reply).orElse(null);
+    if (usage != null && usage.promptTokens() >= 0 && output(usage) >= 0) {
+      return spent(
+          call, claim, usage.promptTokens(), usage.cachedTokens().orElse(0), output(usage));
+    }
+    // A server that never reports usage would otherwise fill its ceilings with upper bounds.
+    return claim.loose() && claim.plan().countsTokens()
+        ? Outcome.unreported(claim.promptTokens() - call.footprint.promptTokens())
+        : Outcome.UNKNOWN;
+  }
+
+  static Outcome spent(Call call, Claim claim, long prompt, long cached, long output) {
+    // Another process may have a budget that this one does not know of.
+    boolean priced = claim.plan().hasBudget() || call.endpoint.sharesStore;
+    return Outcome.used(
+        prompt + output,
+        output,
+        priced
+            ? price(call.endpoint.settings.catalog, call.model, prompt, cached, output).orElse(0)
+            : 0);
+  }
+}

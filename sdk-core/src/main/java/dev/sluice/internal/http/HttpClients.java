@@ -1,0 +1,115 @@
+package dev.sluice.internal.http;
+
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.PasswordAuthentication;
+import java.net.Proxy;
+import java.net.Socket;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import javax.net.SocketFactory;
+import okhttp3.ConnectionPool;
+import okhttp3.ConnectionSpec;
+import okhttp3.Credentials;
+import okhttp3.HttpUrl;
+import okhttp3.OkHttpClient;
+import org.jspecify.annotations.Nullable;
+
+/** Sets OkHttp up so that every attempt is one that the quota has admitted. */
+public final class HttpClients {
+  private HttpClients() {}
+
+  /** A client of our own, or one that shares the pool and interceptors of the app's. */
+  public static OkHttpClient create(
+      @Nullable OkHttpClient apps,
+      HttpUrl base,
+      int maxConcurrency,
+      @Nullable Proxy proxy,
+      @Nullable PasswordAuthentication proxyLogin) {
+    OkHttpClient.Builder builder = apps != null ? apps.newBuilder() : ours(base, maxConcurrency);
+    // A redirect would carry an api-key header to another host. Transfer keeps the time.
+    builder
+        .followRedirects(false)
+        .followSslRedirects(false)
+        .retryOnConnectionFailure(false)
+        .readTimeout(Duration.ZERO)
+        .writeTimeout(Duration.ZERO)
+        .callTimeout(Duration.ZERO);
+    if (proxy != null) {
+      builder.proxy(proxy);
+    }
+    if (proxyLogin != null) {
+      logIn(
+          builder,
+          base,
+          Credentials.basic(
+              proxyLogin.getUserName(),
+              new String(proxyLogin.getPassword()),
+              StandardCharsets.UTF_8));
+    }
+    return builder.build();
+  }
+
+  private static OkHttpClient.Builder ours(HttpUrl base, int maxConcurrency) {
+    OkHttpClient.Builder builder =
+        new OkHttpClient.Builder()
+            .socketFactory(new NoDelaySockets())
+            .connectionPool(new ConnectionPool(maxConcurrency, 1, TimeUnit.MINUTES))
+            // Without pings, every retry would wait on the same dead HTTP/2 connection.
+            .pingInterval(Duration.ofSeconds(30));
+    // Setting up TLS is a large part of start-up, and a local server does not need it.
+    return base.isHttps() ? builder : builder.connectionSpecs(List.of(ConnectionSpec.CLEARTEXT));
+  }
+
+  private static void logIn(OkHttpClient.Builder builder, HttpUrl base, String credentials) {
+    String header = "Proxy-Authorization";
+    if (base.isHttps()) {
+      // Only the tunnel's CONNECT gets the password, and only once.
+      builder.proxyAuthenticator(
+          (route, response) ->
+              response.request().header(header) != null
+                  ? null
+                  : response.request().newBuilder().header(header, credentials).build());
+    } else {
+      builder.addInterceptor(
+          chain -> chain.proceed(chain.request().newBuilder().header(header, credentials).build()));
+    }
+  }
+
+  /** OkHttp leaves Nagle's algorithm on, which stalls a large request for 40 ms. */
+  private static final class NoDelaySockets extends SocketFactory {
+    @Override
+    public Socket createSocket() throws IOException {
+      return noDelay(new Socket());
+    }
+
+    @Override
+    public Socket createSocket(String host, int port) throws IOException {
+      return noDelay(getDefault().createSocket(host, port));
+    }
+
+    @Override
+    public Socket createSocket(String host, int port, InetAddress local, int localPort)
+        throws IOException {
+      return noDelay(getDefault().createSocket(host, port, local, localPort));
+    }
+
+    @Override
+    public Socket createSocket(InetAddress host, int port) throws IOException {
+      return noDelay(getDefault().createSocket(host, port));
+    }
+
+    @Override
+    public Socket createSocket(InetAddress host, int port, InetAddress local, int localPort)
+        throws IOException {
+      return noDelay(getDefault().createSocket(host, port, local, localPort));
+    }
+
+    private static Socket noDelay(Socket socket) throws IOException {
+      socket.setTcpNoDelay(true);
+      return socket;
+    }
+  }
+}

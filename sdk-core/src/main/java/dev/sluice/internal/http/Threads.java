@@ -1,0 +1,56 @@
+package dev.sluice.internal.http;
+
+import java.util.concurrent.Executor;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+
+/** The threads that all clients share. They are daemons, so a JVM exits without {@code close()}. */
+public final class Threads {
+  /** Timers. Nothing that can block runs here. */
+  public static final ScheduledExecutorService TIMER = timer();
+
+  /** Runs work that blocks, a thread for each task: a virtual one where the JVM has them. */
+  public static final Executor BLOCKING = task -> Pools.BLOCKING.execute(task);
+
+  /** Resumes async calls. It is bounded, since 100,000 of them may be woken at once. */
+  public static final Executor RESUME = task -> Pools.RESUME.execute(task);
+
+  private Threads() {}
+
+  /** Holds what a program that only blocks never needs. */
+  private static final class Pools {
+    static final Executor BLOCKING = blocking();
+    static final Executor RESUME =
+        new ForkJoinPool(
+            Math.max(4, Runtime.getRuntime().availableProcessors()),
+            ForkJoinPool.defaultForkJoinWorkerThreadFactory,
+            null,
+            true);
+  }
+
+  private static ScheduledExecutorService timer() {
+    ScheduledThreadPoolExecutor timer =
+        new ScheduledThreadPoolExecutor(1, task -> daemon(task, "sluice-timer"));
+    timer.setRemoveOnCancelPolicy(true);
+    timer.setKeepAliveTime(1, TimeUnit.MINUTES);
+    timer.allowCoreThreadTimeOut(true);
+    return timer;
+  }
+
+  private static Executor blocking() {
+    try {
+      return (Executor) Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
+    } catch (ReflectiveOperationException beforeJava21) {
+      return Executors.newCachedThreadPool(task -> daemon(task, "sluice-io"));
+    }
+  }
+
+  private static Thread daemon(Runnable task, String name) {
+    Thread thread = new Thread(task, name);
+    thread.setDaemon(true);
+    return thread;
+  }
+}

@@ -1,0 +1,203 @@
+package dev.sluice.internal.http;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.SluiceException;
+import dev.sluice.errors.CallTimeoutException;
+import dev.sluice.errors.ConnectionException;
+import dev.sluice.internal.dialect.SafeText;
+import java.io.IOException;
+import okhttp3.MediaType;
+import okhttp3.OkHttpClient;
+import okhttp3.Request;
+import okhttp3.RequestBody;
+import okhttp3.Response;
+import okio.BufferedSink;
+import okio.BufferedSource;
+import okio.ByteString;
+import org.jspecify.annotations.Nullable;
+
+/** One request on the wire, from its first byte until its response is closed. */
+public final class Transfer {
+  private static final MediaType JSON = MediaType.get("application/json");
+
+  /** A reply is held twice while it is parsed, and its parts may be larger than its text. */
+  private static final long MAX_REPLY_BYTES =
+      Math.min(512L << 20, Runtime.getRuntime().maxMemory() / 8);
+
+  private static final long MAX_ERROR_BYTES = 64 << 10;
+
+  /** A shorter key is a placeholder, which may well be a word of an honest reply. */
+  private static final int SHORTEST_REAL_KEY = 16;
+
+  private final okhttp3.Call call;
+  private final String secret;
+  private final long timeoutMillis;
+  private final long startNanos = System.nanoTime();
+  private volatile boolean sent;
+  private volatile boolean timedOut;
+  private volatile @Nullable Thread reader;
+  private volatile @Nullable Runnable onTimeout;
+  private @Nullable Response response;
+
+  /** Prepares a POST of {@code body}, or a GET if that is null. */
+  public Transfer(
+      OkHttpClient client,
+      Request.Builder request,
+      byte @Nullable [] body,
+      String secret,
+      long timeoutMillis) {
+    this.secret = secret;
+    this.timeoutMillis = timeoutMillis;
+    call = client.newCall((body == null ? request : request.post(new OneShotBody(body))).build());
+  }
+
+  /** OkHttp resends any other body by itself after a 408, 421 or 503. */
+  private final class OneShotBody extends RequestBody {
+    private final byte[] bytes;
+
+    OneShotBody(byte[] bytes) {
+      this.bytes = bytes;
+    }
+
+    @Override
+    public MediaType contentType() {
+      return JSON;
+    }
+
+    @Override
+    public long contentLength() {
+      return bytes.length;
+    }
+
+    @Override
+    public boolean isOneShot() {
+      return true;
+    }
+
+    @Override
+    public void writeTo(BufferedSink sink) throws IOException {
+      sent = true;
+      sink.write(bytes);
+    }
+  }
+
+  /** Sends the request, and returns when the headers have come. */
+  public Response execute() throws IOException {
+    reading(true);
+    Watchdog.watch(this);
+    response = call.execute();
+    sent = true;
+    return response;
+  }
+
+  /** Whether the provider may have seen the request. */
+  public boolean wasSent() {
+    return sent;
+  }
+
+  /** Says whether this thread is now blocked on the transfer, so that its interrupt cancels it. */
+  public void reading(boolean reading) {
+    reader = reading ? Thread.currentThread() : null;
+  }
+
+  public BufferedSource source() {
+    return requireNonNull(response).body().source();
+  }
+
+  /** The whole body, with the key hidden if the server echoed it. */
+  public byte[] readBody() throws IOException {
+    BufferedSource source = source();
+    if (requireNonNull(response).body().contentLength() > MAX_REPLY_BYTES
+        || source.request(MAX_REPLY_BYTES + 1)) {
+      throw new SluiceException(
+          "The reply is larger than "
+              + (MAX_REPLY_BYTES >> 20)
+              + " MB, the limit for one reply (an eighth of the heap, and 512 MB at most). Ask for less in one call, or raise -Xmx.");
+    }
+    boolean echoed =
+        secret.length() >= SHORTEST_REAL_KEY
+            && source.getBuffer().indexOf(ByteString.encodeUtf8(secret)) >= 0;
+    return echoed ? hideKey(source.readUtf8()).getBytes(UTF_8) : source.readByteArray();
+  }
+
+  public String secret() {
+    return secret;
+  }
+
+  /** Text from the wire as one bounded line, without the key. */
+  public String safe(String text) {
+    return SafeText.of(text, secret, 400);
+  }
+
+  public String hideKey(String text) {
+    return secret.length() >= SHORTEST_REAL_KEY ? text.replace(secret, "[key]") : text;
+  }
+
+  /** The start of an error's body. The status is enough if the rest is lost. */
+  public String readErrorBody() {
+    BufferedSource source = source();
+    try {
+      source.request(MAX_ERROR_BYTES);
+      return source.readUtf8(Math.min(MAX_ERROR_BYTES, source.getBuffer().size()));
+    } catch (IOException cutShort) {
+      return source.getBuffer().readUtf8();
+    }
+  }
+
+  /** Says what an I/O fault means, without the key. */
+  public SluiceException explain(IOException fault, String baseUrl) {
+    if (timedOut) {
+      return timeout();
+    }
+    String text = safe(fault.toString());
+    boolean clean = true;
+    for (Throwable cause = fault; cause != null; cause = cause.getCause()) {
+      clean &= secret.isEmpty() || !cause.toString().contains(secret);
+    }
+    return new ConnectionException(
+        (sent
+                ? "The connection to " + baseUrl + " broke: "
+                : "Could not connect to " + baseUrl + ": ")
+            + text,
+        sent,
+        clean ? fault : null);
+  }
+
+  public CallTimeoutException timeout() {
+    return new CallTimeoutException(
+        "The attempt took longer than "
+            + timeoutMillis
+            + " ms. Raise attemptTimeout if replies need more.");
+  }
+
+  /** Sets what to do if time runs out, for a stream that nobody may be reading. */
+  public void onTimeout(Runnable action) {
+    onTimeout = action;
+  }
+
+  void check(long nowNanos) {
+    Thread blocked = reader;
+    if (!timedOut && (nowNanos - startNanos) / 1_000_000 >= timeoutMillis) {
+      timedOut = true;
+      Runnable action = onTimeout;
+      Threads.BLOCKING.execute(action != null ? action : this::cancel);
+    } else if (blocked != null && blocked.isInterrupted()) {
+      cancel();
+    }
+  }
+
+  /** Breaks off the transfer, from any thread. */
+  public void cancel() {
+    call.cancel();
+  }
+
+  /** Frees the connection. Only one thread may be using the transfer. */
+  public void close() {
+    Watchdog.forget(this);
+    if (response != null) {
+      response.close();
+    }
+  }
+}

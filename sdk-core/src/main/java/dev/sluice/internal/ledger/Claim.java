@@ -1,0 +1,22 @@
+package dev.sluice.internal.ledger;
+
+/**
+ * What one attempt asks of the quota.
+ *
+ * @param promptTokens the prompt's size, or an upper bound if {@code loose}
+ * @param loose whether the tokenizer was skipped and would change the amounts
+ * @param outputCap the cap times the choices; -1 if there is none
+ * @param charge the tokens that the provider's limiter is expected to take on arrival
+ * @param chargesOutput whether that limiter takes the output too
+ * @param money the most that the attempt can cost
+ */
+public record Claim(
+    Plan plan,
+    long promptTokens,
+    boolean loose,
+    long outputCap,
+    long charge,
+    boolean chargesOutput,
+    int images,
+    int inputImages,
+    long money) {}

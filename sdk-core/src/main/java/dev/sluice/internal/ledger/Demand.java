@@ -1,0 +1,45 @@
+package dev.sluice.internal.ledger;
+
+import dev.sluice.quota.Measure;
+
+/** A claim's amounts by measure, once recent replies have filled in a missing output cap. */
+final class Demand {
+  static final Measure[] MEASURES = Measure.values();
+  static final int TOKENS = Measure.TOKENS.ordinal();
+  static final int MONEY = Measure.MONEY.ordinal();
+
+  final Claim claim;
+  final int weight;
+  final long[] reserved;
+  final long[] charged;
+
+  /** The output tokens that the provider may want room for, or may charge after all. */
+  final long output;
+
+  Demand(Claim claim, long usualOutput, int weight) {
+    this.claim = claim;
+    this.weight = weight;
+    // A guess alone must never make a call too large for its ceiling.
+    long guess =
+        Math.min(
+            usualOutput, Math.max(0, claim.plan().smallestTokenCap() - claim.promptTokens()) / 2);
+    long out = claim.outputCap() < 0 ? guess : claim.outputCap();
+    long charge = claim.charge() + (claim.chargesOutput() ? Math.min(out, usualOutput) : 0);
+    output = out * weight;
+    reserved = amounts(claim.promptTokens() + out);
+    charged = amounts(charge);
+  }
+
+  private long[] amounts(long tokens) {
+    long[] amounts = {1, tokens, claim.images(), claim.inputImages(), claim.money()};
+    for (int i = 0; i < amounts.length; i++) {
+      amounts[i] *= weight;
+    }
+    return amounts;
+  }
+
+  /** The most that the provider could plausibly take, which bounds what headers can teach. */
+  double mostCharged(Measure measure) {
+    return 3.0 * charged[measure.ordinal()] + (measure == Measure.TOKENS ? output : 0);
+  }
+}

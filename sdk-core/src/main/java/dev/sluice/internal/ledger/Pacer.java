@@ -1,0 +1,198 @@
+package dev.sluice.internal.ledger;
+
+import dev.sluice.internal.dialect.Reading;
+import dev.sluice.internal.dialect.Throttle;
+import dev.sluice.quota.Dimension;
+import dev.sluice.quota.Measure;
+import dev.sluice.quota.Rule;
+import dev.sluice.quota.Window;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/** What 429s do to a pool: they pause it, teach it a limit or a rate, and make it start gently. */
+final class Pacer {
+  private static final long PROBE_EVERY = 300_000;
+
+  /** Fewer calls than this between two 429s say little about a rate. */
+  private static final int SAMPLE = 5;
+
+  final WarmUp warmUp;
+  private long pausedUntil;
+  private long nextProbeAt;
+  private Dimension pausedFor = Dimension.RPM;
+  private long strikes;
+
+  /** Calls up to this one were sent before the pause began, so their 429s are no news. */
+  private long pausedAtSerial;
+
+  private @Nullable Spacing stated;
+  private @Nullable Spacing found;
+
+  // The last 429 that nothing explained, and the flows when it came.
+  private long anchorAt;
+  private double anchorRequests;
+  private double anchorTokens;
+
+  Pacer() {
+    warmUp = new WarmUp();
+  }
+
+  @Nullable Refusal check(Plan plan, Mirror mirror, boolean lastChance, long now) {
+    if (now < pausedUntil) {
+      return now >= nextProbeAt
+          ? null
+          : Refusal.delay(Rule.PAUSE, pausedFor, plan.pool, pausedUntil - now, pausedUntil - now);
+    }
+    stated = stated != null && stated.expiresAt() > now ? stated : null;
+    found = found != null && found.expiresAt() > now ? found : null;
+    Refusal refusal = Refusal.worse(check(stated, plan, now), check(found, plan, now));
+    // Caution alone is no reason to fail a call that cannot wait any longer.
+    if (refusal == null && !lastChance && warmUp.appliesTo(plan)) {
+      long wait = warmUp.millisToWait(mirror, now);
+      return wait == 0
+          ? null
+          : Refusal.delay(Rule.WARM_UP, Dimension.CONCURRENCY, plan.pool, wait, 0);
+    }
+    return refusal;
+  }
+
+  private static @Nullable Refusal check(@Nullable Spacing spacing, Plan plan, long now) {
+    if (spacing == null || spacing.millisToWait(now) == 0) {
+      return null;
+    }
+    long wait = spacing.millisToWait(now);
+    return Refusal.delay(Rule.PACING, spacing.measure.in(Window.MINUTE), plan.pool, wait, wait);
+  }
+
+  long millisToProbe(long now) {
+    return now < pausedUntil ? Math.max(1, nextProbeAt - now) : Refusal.NEVER;
+  }
+
+  long pausedMillis(long now) {
+    return Math.max(0, pausedUntil - now);
+  }
+
+  void send(Demand demand, long now) {
+    nextProbeAt = now + PROBE_EVERY;
+    if (warmUp.appliesTo(demand.claim.plan())) {
+      warmUp.send();
+    }
+    if (stated != null) {
+      stated.send(demand, now);
+    }
+    if (found != null) {
+      found.send(demand, now);
+    }
+  }
+
+  void accepted(Ticket ticket, Mirror mirror, long now) {
+    if (ticket.serial > pausedAtSerial) {
+      if (now < pausedUntil) {
+        pausedUntil = now;
+        warmUp.restart(now);
+      }
+      strikes = 0;
+      warmUp.accepted(mirror);
+    }
+  }
+
+  void throttled(
+      Ticket ticket, Reply reply, Throttle throttle, Mirror mirror, long serial, long now) {
+    boolean news = ticket.serial > pausedAtSerial;
+    if (news) {
+      pausedAtSerial = serial;
+      strikes++;
+    }
+    long hint = reply.retryAfterMillis();
+    long pause = hint >= 0 ? hint : Math.min(60_000, 500L << Math.min(strikes, 7));
+    pausedUntil = Math.max(pausedUntil, now - reply.receivedAgo() + pause);
+    nextProbeAt = now + PROBE_EVERY;
+    warmUp.restart(pausedUntil);
+    if (news) {
+      learn(ticket, reply, throttle, mirror, now);
+    }
+  }
+
+  private void learn(Ticket ticket, Reply reply, Throttle throttle, Mirror mirror, long now) {
+    Measure measure =
+        throttle.unit() == null ? Measure.REQUESTS : Mirror.measureOf(throttle.unit());
+    Reading named = throttle.limit();
+    long windowMillis = named == null || named.windowMillis() == 0 ? 60_000 : named.windowMillis();
+    pausedFor = measure.in(Window.rolling(Duration.ofMillis(windowMillis)));
+    boolean shown = false;
+    for (Reading reading : reply.readings()) {
+      Measure shownMeasure = Mirror.measureOf(reading.unit());
+      long need = ticket.charged[shownMeasure.ordinal()];
+      if (shownMeasure == Measure.TOKENS) {
+        need = Math.max(need, ticket.reserved[Demand.TOKENS]);
+      }
+      if (need > 0
+          && reading.remaining() >= 0
+          && reading.remaining() < need + reading.limit() / 50) {
+        return; // The headers explain it, and have corrected the bucket.
+      }
+      shown |= shownMeasure == measure && reading.windowMillis() == windowMillis;
+    }
+    Bucket bucket = mirror.find(measure, windowMillis);
+    if (named != null && named.limit() > 0 && !shown) {
+      mirror
+          .bucket(measure, windowMillis, named.limit(), Rule.PROVIDER, now)
+          .teach(named.limit(), named.remaining(), now);
+    } else if (shown && bucket != null && stated == null && windowMillis <= 60_000) {
+      stated = Spacing.stated(bucket, pausedUntil);
+    } else {
+      findRate(ticket, measure == Measure.TOKENS, now);
+    }
+  }
+
+  /** The provider's meter was empty at both 429s, so what passed between them is its rate. */
+  private void findRate(Ticket ticket, boolean byTokens, long now) {
+    double requests = ticket.poolMark.flows[Measure.REQUESTS.ordinal()].sent;
+    double tokens = ticket.poolMark.flows[Demand.TOKENS].sent;
+    // Over a longer gap, idle time would pass for a low rate.
+    boolean anchored = now - anchorAt <= (found == null ? 150_000 : 600_000) && now > anchorAt;
+    anchorRequests += 1;
+    anchorTokens += ticket.charged[Demand.TOKENS];
+    if (anchored && requests - anchorRequests < SAMPLE) {
+      return;
+    }
+    if (anchored) {
+      double passed = byTokens ? tokens - anchorTokens : requests - anchorRequests;
+      found =
+          Spacing.found(
+              byTokens ? Measure.TOKENS : Measure.REQUESTS,
+              Math.max(1, passed) / (now - anchorAt),
+              pausedUntil);
+    }
+    anchorAt = now;
+    anchorRequests = requests;
+    anchorTokens = tokens;
+  }
+
+  long expiresAt() {
+    return Math.max(pausedUntil, stated == null ? 0 : stated.expiresAt());
+  }
+
+  void write(Bytes.Writer out) {
+    warmUp.write(out);
+    out.name(pausedFor)
+        .numbers(pausedUntil, nextProbeAt, strikes, pausedAtSerial, anchorAt)
+        .reals(anchorRequests, anchorTokens);
+    Spacing.write(stated, out);
+    Spacing.write(found, out);
+  }
+
+  Pacer(Bytes.Reader in) {
+    warmUp = new WarmUp(in);
+    pausedFor = Dimension.valueOf(in.text());
+    pausedUntil = in.number();
+    nextProbeAt = in.number();
+    strikes = in.number();
+    pausedAtSerial = in.number();
+    anchorAt = in.number();
+    anchorRequests = in.real();
+    anchorTokens = in.real();
+    stated = Spacing.read(in);
+    found = Spacing.read(in);
+  }
+}

@@ -1,0 +1,29 @@
+package dev.sluice.internal.ledger;
+
+import dev.sluice.internal.dialect.Reading;
+import dev.sluice.internal.dialect.Throttle;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a response's status and headers say about the provider's meter. Times are ages, so that a
+ * process's clock need not agree with the store's.
+ *
+ * @param processingMillis how long the provider says it worked; -1 if it does not say
+ * @param throttle what a 429 named; null for any other response
+ * @param retryAfterMillis -1 if the provider gave no hint
+ */
+public record Reply(
+    List<Reading> readings,
+    long sentAgo,
+    long receivedAgo,
+    long processingMillis,
+    boolean accepted,
+    @Nullable Throttle throttle,
+    long retryAfterMillis) {
+  Mirror.Arrival arrival(long now) {
+    long sent = now - sentAgo;
+    long latest = Math.max(sent, now - receivedAgo - Math.max(0, processingMillis));
+    return new Mirror.Arrival(processingMillis < 0 ? sent : latest, latest, throttle != null);
+  }
+}

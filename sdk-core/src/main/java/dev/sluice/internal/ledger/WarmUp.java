@@ -1,0 +1,89 @@
+package dev.sluice.internal.ledger;
+
+import dev.sluice.quota.Measure;
+
+/** Starts a pool with a few calls and lets more go as replies come. Each call spends a credit. */
+final class WarmUp {
+  private static final double FIRST_CALLS = 8;
+  private static final double WARM = 256;
+
+  private double credits = FIRST_CALLS;
+  private long creditsAt;
+  private long replies;
+  private boolean restarted;
+
+  WarmUp() {}
+
+  /** After a pause, starts again from one call. */
+  void restart(long at) {
+    credits = 1;
+    creditsAt = at;
+    restarted = true;
+  }
+
+  /**
+   * Ceilings stand in for the knowledge that a first start lacks, until a 429 proves them wrong.
+   */
+  boolean appliesTo(Plan plan) {
+    return credits < WARM && (restarted || !plan.hasRateCap());
+  }
+
+  long millisToWait(Mirror mirror, long now) {
+    double perMilli = perSecond(mirror) / 1000;
+    if (now > creditsAt) {
+      // Only replies widen the start, so that idle time does not buy a blind burst.
+      double most = Math.max(credits, FIRST_CALLS);
+      credits = Math.min(most, credits + (now - creditsAt) * perMilli);
+      creditsAt = now;
+    }
+    return credits >= 1 - 1e-9 ? 0 : (long) Math.ceil((1 - credits) / perMilli);
+  }
+
+  private double perSecond(Mirror mirror) {
+    Bucket requests = mirror.find(Measure.REQUESTS, 60_000);
+    if (requests != null) {
+      return Math.max(10, requests.limit / 60.0);
+    }
+    if (hidesMinuteLimit(mirror)) {
+      return 40 + replies / 50.0;
+    }
+    return replies > 0 ? 10 : 0.5;
+  }
+
+  /**
+   * Small accounts show their daily limit in place of the one per minute, which only a 429 will
+   * reveal. A steady rate meets it with one or two, where a widening burst would meet it with
+   * dozens.
+   */
+  private static boolean hidesMinuteLimit(Mirror mirror) {
+    return mirror.find(Measure.REQUESTS, 86_400_000) != null
+        && mirror.find(Measure.REQUESTS, 60_000) == null;
+  }
+
+  void send() {
+    credits = Math.max(0, credits - 1);
+  }
+
+  void accepted(Mirror mirror) {
+    replies++;
+    if (credits < WARM && !hidesMinuteLimit(mirror)) {
+      credits += 2;
+    }
+  }
+
+  /** A call that failed for another reason than a 429 taught nothing, and its place is free. */
+  void failed() {
+    credits += credits < FIRST_CALLS ? 1 : 0;
+  }
+
+  void write(Bytes.Writer out) {
+    out.reals(credits).numbers(creditsAt, replies, restarted ? 1 : 0);
+  }
+
+  WarmUp(Bytes.Reader in) {
+    credits = in.real();
+    creditsAt = in.number();
+    replies = in.number();
+    restarted = in.number() == 1;
+  }
+}

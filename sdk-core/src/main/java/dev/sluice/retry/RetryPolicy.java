@@ -1,0 +1,143 @@
+package dev.sluice.retry;
+
+import dev.sluice.chat.ChatCompletion;
+import dev.sluice.errors.ErrorKind;
+import dev.sluice.internal.args.Arguments;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How failed attempts are repeated. Only passing faults are: 408, 409, throttling 429s, 5xx and I/O
+ * errors. Each retry waits at least for {@code Retry-After}, and passes the quota again.
+ */
+public final class RetryPolicy {
+  /** Six attempts, with waits of up to 1, 2, 4, 8 and 16 seconds. */
+  public static final RetryPolicy DEFAULT = builder().build();
+
+  private final Builder values;
+
+  private RetryPolicy(Builder values) {
+    this.values = values;
+  }
+
+  /** Starts from the defaults. */
+  public static Builder builder() {
+    return new Builder();
+  }
+
+  /** Returns a builder that starts from this policy. */
+  public Builder toBuilder() {
+    return values.copy();
+  }
+
+  /** See {@link Builder#maxAttempts}. */
+  public int maxAttempts() {
+    return values.maxAttempts;
+  }
+
+  /** The wait after the given attempt, counted from 1, before jitter. */
+  public Duration backoff(int attempt) {
+    return Duration.ofMillis(
+        (long)
+            Math.min(
+                (double) values.cap.toMillis(),
+                Math.scalb((double) values.base.toMillis(), attempt - 1)));
+  }
+
+  /** See {@link Builder#jitter}. */
+  public boolean jitter() {
+    return values.jitter;
+  }
+
+  /** See {@link Builder#maxElapsed}. */
+  public Optional<Duration> maxElapsed() {
+    return Optional.ofNullable(values.maxElapsed);
+  }
+
+  /** The policy that governs one kind of error: its own, or else this one. */
+  public RetryPolicy forKind(ErrorKind kind) {
+    return values.byKind.getOrDefault(kind, this);
+  }
+
+  /** See {@link Builder#retryIf}. */
+  public Optional<Predicate<ChatCompletion>> retryIf() {
+    return Optional.ofNullable(values.retryIf);
+  }
+
+  /** Builds a {@link RetryPolicy}. */
+  public static final class Builder {
+    private int maxAttempts = 6;
+    private Duration base = Duration.ofSeconds(1);
+    private Duration cap = Duration.ofSeconds(60);
+    private boolean jitter = true;
+    private @Nullable Duration maxElapsed;
+    private final Map<ErrorKind, RetryPolicy> byKind = new HashMap<>();
+    private @Nullable Predicate<ChatCompletion> retryIf;
+
+    private Builder() {}
+
+    private Builder copy() {
+      Builder copy = new Builder().maxAttempts(maxAttempts).backoff(base, cap).jitter(jitter);
+      copy.maxElapsed = maxElapsed;
+      copy.byKind.putAll(byKind);
+      copy.retryIf = retryIf;
+      return copy;
+    }
+
+    /** Sets the number of attempts, the first included. The default is 6; 1 never retries. */
+    public Builder maxAttempts(int attempts) {
+      maxAttempts = Arguments.atLeast(1, attempts, "maxAttempts");
+      return this;
+    }
+
+    /** Sets the first wait, which doubles up to {@code cap}. The defaults are 1 s and 60 s. */
+    public Builder backoff(Duration base, Duration cap) {
+      this.base = Arguments.notNegative(base, "The first backoff");
+      this.cap = Arguments.notNegative(cap, "The backoff's cap");
+      return this;
+    }
+
+    /** Whether each wait is random, between zero and its full length. The default is true. */
+    public Builder jitter(boolean jitter) {
+      this.jitter = jitter;
+      return this;
+    }
+
+    /** Starts no retry later than this after the call began. The default is no limit. */
+    public Builder maxElapsed(Duration maxElapsed) {
+      this.maxElapsed = Arguments.notNegative(maxElapsed, "maxElapsed");
+      return this;
+    }
+
+    /**
+     * Gives one kind of error a policy of its own, with its own count of attempts.
+     *
+     * @throws IllegalArgumentException for a kind that no retry can cure
+     */
+    public Builder on(ErrorKind kind, RetryPolicy policy) {
+      if (!kind.retryable()) {
+        throw new IllegalArgumentException(kind + " errors are final, and are never retried.");
+      }
+      byKind.put(kind, policy);
+      return this;
+    }
+
+    /**
+     * Treats a chat reply that {@code busy} accepts as a failure of kind {@link ErrorKind#BUSY},
+     * for services that say so inside a 200. Streams are not tested.
+     */
+    public Builder retryIf(Predicate<ChatCompletion> busy) {
+      retryIf = busy;
+      return this;
+    }
+
+    /** Returns the policy. */
+    public RetryPolicy build() {
+      return new RetryPolicy(copy());
+    }
+  }
+}

@@ -1,0 +1,103 @@
+package dev.sluice;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+
+import dev.sluice.chat.ChatRequest;
+import dev.sluice.events.SluiceEvent;
+import dev.sluice.quota.Dimension;
+import dev.sluice.quota.Limits;
+import dev.sluice.quota.Organization;
+import dev.sluice.quota.QuotaExceededException;
+import dev.sluice.quota.QuotaSnapshot;
+import dev.sluice.quota.Rule;
+import dev.sluice.testkit.Simulator;
+import dev.sluice.testkit.VirtualTime;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.UnaryOperator;
+import org.junit.jupiter.api.extension.AfterEachCallback;
+import org.junit.jupiter.api.extension.ExtensionContext;
+
+/** A simulator on virtual time, and the clients that a test points at it. */
+public final class Fixture implements AfterEachCallback {
+  public static final String MODEL = "gpt-4o-mini";
+  public static final CallOptions NO_WAIT = CallOptions.builder().maxWait(Duration.ZERO).build();
+
+  public final VirtualTime time = new VirtualTime();
+  public final List<SluiceEvent> events = new CopyOnWriteArrayList<>();
+  private final List<AutoCloseable> open = new ArrayList<>();
+  private Simulator server;
+
+  public Simulator server() {
+    return server != null ? server : server(builder -> builder);
+  }
+
+  public Simulator server(UnaryOperator<Simulator.Builder> settings) {
+    server = settings.apply(Simulator.builder().time(time)).start();
+    open.add(server);
+    return server;
+  }
+
+  public Sluice client() {
+    return client(builder -> builder);
+  }
+
+  public Sluice client(UnaryOperator<Sluice.Builder> settings) {
+    Sluice client =
+        settings
+            .apply(
+                Sluice.builder()
+                    .baseUrl(server().baseUrl())
+                    .apiKey("test-key")
+                    .provider(Provider.OPENAI)
+                    .time(time, time)
+                    .listener(events::add))
+            .build();
+    open.add(0, client);
+    return client;
+  }
+
+  public Sluice client(Limits.Builder limits) {
+    return client(builder -> builder.organization(acme(limits).build()));
+  }
+
+  public static Organization.Builder acme(Limits.Builder limits) {
+    return Organization.builder("acme").defaultLimits(limits.build());
+  }
+
+  public static ChatRequest ask(String question) {
+    return ChatRequest.builder(MODEL).user(question).maxCompletionTokens(20).build();
+  }
+
+  public <T extends SluiceEvent> List<T> events(Class<T> type) {
+    return events.stream().filter(type::isInstance).map(type::cast).toList();
+  }
+
+  public static QuotaSnapshot snapshot(Sluice client) {
+    return client.quota().snapshot().get(0);
+  }
+
+  public static long used(Sluice client, Dimension dimension) {
+    return snapshot(client).limits().stream()
+        .filter(limit -> limit.dimension() == dimension && limit.source() == Rule.CEILING)
+        .findFirst()
+        .orElseThrow()
+        .used();
+  }
+
+  public static QuotaExceededException refusal(Runnable call) {
+    QuotaExceededException refusal = catchThrowableOfType(QuotaExceededException.class, call::run);
+    assertThat(refusal).as("a refusal").isNotNull();
+    return refusal;
+  }
+
+  @Override
+  public void afterEach(ExtensionContext context) throws Exception {
+    for (AutoCloseable each : open) {
+      each.close();
+    }
+  }
+}
