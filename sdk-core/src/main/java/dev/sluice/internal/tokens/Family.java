@@ -5,10 +5,10 @@ package dev.sluice.internal.tokens;
  * are fitted to the usage in recorded OpenAI replies.
  */
 enum Family {
-  GPT_4(3, 9, 4, 7, 5, 10, 14, 0),
-  GPT_4O(3, 9, 4, 7, 5, 10, 14, 0),
+  GPT_4(3, 9, 4, 7, 5, 12, 14, 0),
+  GPT_4O(3, 9, 4, 7, 5, 12, 14, 0),
   O_SERIES(2, 10, 0, 0, 11, 18, 12, 0),
-  GPT_5(2, 91, 1, 0, 11, 18, 12, 2);
+  GPT_5(2, 91, 1, 0, 11, 15, 12, 2);
 
   final int request;
   final int tools;

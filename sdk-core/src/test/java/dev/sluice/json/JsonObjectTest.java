@@ -1,0 +1,103 @@
+package dev.sluice.json;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.sluice.SluiceException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import org.junit.jupiter.api.Test;
+
+class JsonObjectTest {
+  @Test
+  void keepsOrderNullsAndExactNumbers() {
+    String json =
+        "{\"z\":null,\"a\":[18446744073709551615,0.1,0.1234567890123456789012,1E+999,1E-999,-7],\"m\":{}}";
+    assertThat(JsonObject.parse(json)).hasToString(json);
+    assertThat(JsonObject.parse(json).has("z")).isTrue();
+    assertThat(JsonObject.parse("{\"n\":18446744073709551615}").findLong("n"))
+        .hasValue(Long.MAX_VALUE);
+  }
+
+  @Test
+  void equalityIgnoresKeyOrderAndNumberType() {
+    JsonObject built = JsonObject.of("a", List.of(1, 0.1 + 0.2), "b", 0.1f);
+    JsonObject parsed = JsonObject.parse("{\"b\":0.1,\"a\":[1.0,0.30000000000000004]}");
+    assertThat(built).isEqualTo(parsed).hasSameHashCodeAs(parsed);
+    assertThat(JsonObject.of("a", null)).isNotEqualTo(JsonObject.of("b", null));
+  }
+
+  @Test
+  void copiesWhatItIsGiven() {
+    List<Object> items = new ArrayList<>(List.of(1));
+    JsonObject json = JsonObject.of("items", items);
+    items.add(2);
+    json.byteSize();
+    json.toBytes()[0] = 'x';
+    assertThat(json).hasToString("{\"items\":[1]}");
+    assertThatThrownBy(() -> json.list("items").clear())
+        .isInstanceOf(UnsupportedOperationException.class);
+  }
+
+  @Test
+  void refusesWhatIsNotOneObjectWithoutQuotingIt() {
+    for (String bad :
+        List.of(
+            "",
+            "[]",
+            "{",
+            "{} {}",
+            "{\"key\": gsk_secret}",
+            "{\"n\":1e99999999999}",
+            "{\"a\":" + "[".repeat(100_000))) {
+      assertThatThrownBy(() -> JsonObject.parse(bad))
+          .isInstanceOf(SluiceException.class)
+          .hasMessageStartingWith("Not a valid JSON object")
+          .hasMessageNotContaining("secret");
+    }
+  }
+
+  @Test
+  void refusesValuesWithNoJsonForm() {
+    List<Object> loop = new ArrayList<>();
+    loop.add(loop);
+    assertThatThrownBy(() -> JsonObject.of("a", loop)).hasMessageContaining("contain itself");
+    assertThatThrownBy(() -> JsonObject.of("a", Double.NaN)).hasMessageContaining("finite");
+    assertThatThrownBy(() -> JsonObject.of("a", new int[0]))
+        .hasMessageContaining("int[] is not a JSON value");
+  }
+
+  @Test
+  void readsStringsAsLargeAsImages() {
+    JsonObject image = JsonObject.of("b64_json", "A".repeat(21_000_000));
+    assertThat(JsonObject.parse(image.toBytes()).equals(image)).isTrue();
+  }
+
+  @Test
+  void halfACharacterSurvives() {
+    JsonObject json = JsonObject.of("text", "a\ud83d b\ude00");
+    assertThat(JsonObject.parse(json.toBytes())).isEqualTo(json);
+  }
+
+  @Test
+  void measuredPartsAreSplicedInAndCounted() {
+    Random random = new Random(1);
+    String[] alphabet = {"a", "\\", "u", "\"", "\n", "\u0001", "é", "水", "😀", "\\u0041"};
+    for (int round = 0; round < 200; round++) {
+      StringBuilder builder = new StringBuilder();
+      random
+          .ints(random.nextInt(round * 40 + 1), 0, alphabet.length)
+          .forEach(i -> builder.append(alphabet[i]));
+      String text = builder.toString();
+      JsonObject part = JsonObject.of("text", text);
+      JsonObject whole =
+          JsonObject.of("first", part, "list", List.of(text, part, text, part), "last", text);
+      String unspliced = whole.toString();
+      assertThat(part.stringBytes()).isEqualTo(text.getBytes(UTF_8).length);
+      assertThat(whole.stringBytes()).isEqualTo(6 * part.stringBytes());
+      assertThat(whole).hasToString(unspliced);
+    }
+  }
+}
