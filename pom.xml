@@ -111,6 +111,13 @@
   </build>
 
   <profiles>
+    <!-- Kept out of the usual build, since the other clients are a download of 100 MB. -->
+    <profile>
+      <id>benchmarks</id>
+      <modules>
+        <module>benchmarks</module>
+      </modules>
+    </profile>
     <!-- The formatter, Error Prone and NullAway. -Dquick builds without them. -->
     <profile>
       <id>checks</id>
