@@ -15,6 +15,8 @@
     <module>sdk-core</module>
     <module>sdk-extras/sqlite</module>
     <module>sdk-extras/redis</module>
+    <module>sdk-bulk</module>
+    <module>sdk-cli</module>
   </modules>
 
   <properties>

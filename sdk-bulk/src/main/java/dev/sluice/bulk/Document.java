@@ -1,0 +1,155 @@
+package dev.sluice.bulk;
+
+import dev.sluice.tokens.Tokens;
+import java.io.IOException;
+import java.nio.charset.Charset;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import org.apache.commons.io.IOUtils;
+
+/** One text to work on: a file, or a cell of a table. A file is read only when it is needed. */
+public final class Document {
+  static final long MAX_BYTES = 1_000_000_000;
+  private static final int STRETCH = 1 << 18;
+
+  final String id;
+
+  /** What the journal knows it by. Unlike a row number, it survives the insertion of a row. */
+  final String identity;
+
+  /** At least the number of characters. */
+  private final long size;
+
+  private final boolean inMemory;
+  private final Source source;
+
+  /** Hands over the text in stretches of the given length; the last is shorter, or empty. */
+  private interface Source {
+    void read(int stretch, Consumer<String> action);
+  }
+
+  private Document(String id, String identity, long size, boolean inMemory, Source source) {
+    this.inMemory = inMemory;
+    this.id = id;
+    this.identity = identity;
+    this.size = size;
+    this.source = source;
+  }
+
+  static Document of(String id, String identity, String text) {
+    return new Document(
+        id,
+        identity,
+        text.length(),
+        true,
+        (stretch, action) -> {
+          for (int start = 0; start <= text.length(); start += stretch) {
+            action.accept(text.substring(start, Math.min(text.length(), start + stretch)));
+          }
+        });
+  }
+
+  static Document unusable(String id, String reason) {
+    return new Document(
+        id,
+        id,
+        0,
+        true,
+        (stretch, action) -> {
+          throw new InputException(reason);
+        });
+  }
+
+  static Document of(String id, Path file, long bytes, Charset encoding) {
+    if (bytes > MAX_BYTES) {
+      return unusable(id, file + " is larger than the limit of 1 GB. Split it into several files.");
+    }
+    Source source =
+        (stretch, action) -> {
+          try (TextFile text = new TextFile(file, encoding)) {
+            char[] buffer = new char[(int) Math.min(stretch, bytes + 1)];
+            for (int count = buffer.length; count == buffer.length; text.startLine(1)) {
+              count = IOUtils.read(text, buffer);
+              action.accept(new String(buffer, 0, count));
+            }
+          } catch (IOException e) {
+            throw InputException.unreadable(file, e);
+          }
+        };
+    return new Document(id, id, bytes, false, source);
+  }
+
+  /** The path within the folder, the id cell, or else the number of the row. */
+  public String id() {
+    return id;
+  }
+
+  /**
+   * Counts the text in a model's tokens.
+   *
+   * @throws InputException if it cannot be read
+   */
+  public long tokens(String model) {
+    AtomicLong tokens = new AtomicLong();
+    pieces(
+        model,
+        Long.MAX_VALUE,
+        16_000,
+        (piece, whole) -> tokens.addAndGet(Tokens.count(model, piece)));
+    return tokens.get();
+  }
+
+  /** The characters held in memory at once while working on this document. */
+  long weight(long wholeTokens) {
+    return inMemory ? size : Math.min(size, longestWhole(wholeTokens));
+  }
+
+  /** Text averages four characters a token, and hardly ever eight. */
+  private static long longestWhole(long tokens) {
+    return Math.min(TextFile.MAX_LINE / 8, tokens) * 8;
+  }
+
+  /**
+   * Hands over the text, with Unix line ends and no space around it: whole if it has at most {@code
+   * wholeTokens}, and otherwise in pieces. The flag says which.
+   */
+  void pieces(String model, long wholeTokens, int pieceTokens, BiConsumer<String, Boolean> action) {
+    if (size <= longestWhole(wholeTokens)) {
+      StringBuilder all = new StringBuilder();
+      source.read(STRETCH, all::append);
+      String text = unixLines(all.toString()).strip();
+      if (Tokens.certainlyFits(text, wholeTokens) || Tokens.count(model, text) <= wholeTokens) {
+        action.accept(text, true);
+        return;
+      }
+    } else {
+      source.read(STRETCH, stretch -> {}); // Finds bad bytes before any piece is paid for.
+    }
+    // The last piece of a stretch ends by chance, so it is split again with the next stretch.
+    StringBuilder rest = new StringBuilder();
+    source.read(
+        STRETCH,
+        stretch -> {
+          boolean openLineEnd = stretch.endsWith("\r");
+          rest.append(stretch, 0, stretch.length() - (openLineEnd ? 1 : 0));
+          List<String> pieces = Tokens.split(model, unixLines(rest.toString()), pieceTokens);
+          rest.setLength(0);
+          for (int i = 0; i < pieces.size(); i++) {
+            if (i < pieces.size() - 1) {
+              action.accept(pieces.get(i), false);
+            } else {
+              rest.append(pieces.get(i));
+            }
+          }
+          rest.append(openLineEnd ? "\r" : "");
+        });
+    action.accept(unixLines(rest.toString()), false);
+  }
+
+  private static String unixLines(String text) {
+    return text.replace("\r\n", "\n").replace('\r', '\n');
+  }
+}

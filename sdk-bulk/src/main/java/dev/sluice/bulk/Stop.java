@@ -1,0 +1,27 @@
+package dev.sluice.bulk;
+
+import static java.util.Objects.requireNonNull;
+
+import java.io.UncheckedIOException;
+
+/** Ends a run early and leaves the unfinished rows pending. The message says how to go on. */
+final class Stop extends RuntimeException {
+  private static final long serialVersionUID = 1L;
+
+  Stop(String message) {
+    super(message, null, false, false);
+  }
+
+  static Stop interrupted() {
+    return new Stop("The run was interrupted. Run again to go on.");
+  }
+
+  static Stop disk(Exception e) {
+    Throwable cause =
+        e instanceof UncheckedIOException wrapper ? requireNonNull(wrapper.getCause()) : e;
+    return new Stop(
+        "Writing failed: "
+            + cause.getMessage()
+            + ". The journal is whole. Free some disk space and run again.");
+  }
+}

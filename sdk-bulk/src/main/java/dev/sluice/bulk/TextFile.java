@@ -1,0 +1,121 @@
+package dev.sluice.bulk;
+
+import dev.sluice.SluiceException;
+import dev.sluice.json.JsonObject;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.Reader;
+import java.nio.charset.CharacterCodingException;
+import java.nio.charset.Charset;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Locale;
+import java.util.function.BiConsumer;
+import org.apache.commons.io.ByteOrderMark;
+import org.apache.commons.io.input.BOMInputStream;
+
+/** A file as text: strictly decoded, and with a limit on the length of a line or table row. */
+final class TextFile extends Reader {
+  /** A line exists in several copies on its way to the provider, so a small heap lowers this. */
+  static final long MAX_LINE = Math.min(64_000_000, Runtime.getRuntime().maxMemory() / 24);
+
+  private final Path file;
+  private final Charset charset;
+  private final Reader reader;
+  private boolean started;
+  private long line = 1;
+  private long lineLength;
+
+  TextFile(Path file, Charset encoding) throws IOException {
+    this.file = file;
+    BOMInputStream bytes =
+        BOMInputStream.builder()
+            .setInputStream(Files.newInputStream(file))
+            .setByteOrderMarks(
+                ByteOrderMark.UTF_8,
+                ByteOrderMark.UTF_16LE,
+                ByteOrderMark.UTF_16BE,
+                ByteOrderMark.UTF_32LE,
+                ByteOrderMark.UTF_32BE)
+            .get();
+    charset = bytes.hasBOM() ? Charset.forName(bytes.getBOMCharsetName()) : encoding;
+    reader = new InputStreamReader(bytes, charset.newDecoder());
+  }
+
+  /** Reads JSON Lines, reporting each line that is not an object to {@code scan}. */
+  static void jsonLines(
+      Path file, Charset encoding, Scan scan, BiConsumer<Line, JsonObject> action) {
+    try (TextFile text = new TextFile(file, encoding);
+        BufferedReader lines = new BufferedReader(text)) {
+      for (String line; (line = lines.readLine()) != null; text.startLine(text.line + 1)) {
+        if (line.isBlank()) {
+          continue;
+        }
+        JsonObject json;
+        try {
+          json = JsonObject.parse(line);
+        } catch (SluiceException e) {
+          scan.problem(
+              text.line,
+              "each line must be one JSON object. "
+                  + String.valueOf(e.getMessage()).replace("line 1, ", ""));
+          continue;
+        }
+        action.accept(new Line(text.line, line.length()), json);
+      }
+    } catch (IOException e) {
+      throw InputException.unreadable(file, e);
+    }
+  }
+
+  record Line(long number, int length) {}
+
+  /** Starts counting towards the limit afresh. */
+  void startLine(long number) {
+    line = number;
+    lineLength = 0;
+  }
+
+  @Override
+  public int read(char[] chars, int offset, int length) throws IOException {
+    int count;
+    try {
+      count = reader.read(chars, offset, length);
+    } catch (CharacterCodingException e) {
+      throw notText(e);
+    }
+    // UTF-16 without its mark can be valid UTF-8, with a NUL for every other character.
+    if (!started
+        && count > 0
+        && new String(chars, offset, Math.min(count, 80)).chars().filter(c -> c == 0).count() > 1) {
+      throw notText(new CharacterCodingException());
+    }
+    started = true;
+    lineLength += count;
+    if (lineLength > MAX_LINE) {
+      throw new InputException(
+          String.format(
+              Locale.ROOT,
+              "%s, line %d is longer than %,d characters. Close any open quote, or put long documents in a folder, one to a file.",
+              file,
+              line,
+              MAX_LINE));
+    }
+    return count;
+  }
+
+  private InputException notText(CharacterCodingException cause) {
+    return new InputException(
+        file
+            + " is not "
+            + charset
+            + " text. Name its encoding with --encoding (such as windows-1252 or UTF-16LE), or save it as UTF-8.",
+        cause);
+  }
+
+  @Override
+  public void close() throws IOException {
+    reader.close();
+  }
+}

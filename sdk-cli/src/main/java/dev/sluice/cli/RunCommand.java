@@ -1,0 +1,29 @@
+package dev.sluice.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.Sluice;
+import dev.sluice.bulk.BatchFile;
+import dev.sluice.bulk.Job;
+import java.nio.charset.Charset;
+import java.nio.file.Path;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "run", description = "Answer a file of requests in OpenAI's Batch format.")
+@SuppressWarnings("NullAway.Init")
+final class RunCommand extends BulkCommand {
+  @Parameters(
+      paramLabel = "REQUESTS.jsonl",
+      description = "Chat and embedding requests, one a line.")
+  Path requests;
+
+  @Option(names = "--encoding", paramLabel = "NAME", description = DocumentOptions.ENCODING)
+  Charset encoding = UTF_8;
+
+  @Override
+  Job job(Sluice client) {
+    return BatchFile.of(requests, encoding);
+  }
+}
