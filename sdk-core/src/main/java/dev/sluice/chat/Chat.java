@@ -3,6 +3,7 @@ package dev.sluice.chat;
 import dev.sluice.CallOptions;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Flow;
+import java.util.function.Consumer;
 
 /**
  * Chat completions. Every form passes the same cache, quota and retries, and fails with a {@link
@@ -15,6 +16,22 @@ public interface Chat {
   /** Sends the request with default options. */
   default ChatCompletion create(ChatRequest request) {
     return create(request, CallOptions.DEFAULT);
+  }
+
+  /**
+   * Asks for an answer that follows a record's strict schema, and returns the record.
+   *
+   * @throws StructuredOutputException as {@link ChatCompletion#as} does
+   * @throws IllegalArgumentException before anything is sent, if the type has no strict schema
+   */
+  default <T> T create(ChatRequest request, Class<T> type, CallOptions options) {
+    return create(request.toBuilder().responseFormat(ResponseFormat.of(type)).build(), options)
+        .as(type);
+  }
+
+  /** Asks for a record with default options. */
+  default <T> T create(ChatRequest request, Class<T> type) {
+    return create(request, type, CallOptions.DEFAULT);
   }
 
   /** Sends the request. It holds no thread while it waits, and cancelling the future cancels it. */
@@ -42,5 +59,43 @@ public interface Chat {
   /** Returns a publisher with default options. */
   default Flow.Publisher<ChatChunk> publish(ChatRequest request) {
     return publish(request, CallOptions.DEFAULT);
+  }
+
+  /**
+   * Offers the tools, and runs those that the model calls, in order and on this thread, until it
+   * answers. Each round is a call of its own, to which the options apply, timeout included. A tool
+   * choice that forces a call holds for the first round only.
+   *
+   * <p>If a later round fails, its error has a suppressed {@link ToolLoopException} with the
+   * transcript.
+   *
+   * @throws ToolLoopException if the model still calls tools in the last round
+   */
+  default ToolRun runTools(ChatRequest request, Toolbox tools, CallOptions options) {
+    return tools.run(request, options, this::create);
+  }
+
+  /** Runs the tool loop with default options. */
+  default ToolRun runTools(ChatRequest request, Toolbox tools) {
+    return runTools(request, tools, CallOptions.DEFAULT);
+  }
+
+  /** As {@link #runTools}, streaming each round's chunks to {@code onChunk}. */
+  default ToolRun streamTools(
+      ChatRequest request, Toolbox tools, CallOptions options, Consumer<ChatChunk> onChunk) {
+    return tools.run(
+        request,
+        options,
+        (round, roundOptions) -> {
+          try (ChatStream stream = stream(round, roundOptions)) {
+            stream.forEach(onChunk);
+            return stream.completion();
+          }
+        });
+  }
+
+  /** Streams the tool loop with default options. */
+  default ToolRun streamTools(ChatRequest request, Toolbox tools, Consumer<ChatChunk> onChunk) {
+    return streamTools(request, tools, CallOptions.DEFAULT, onChunk);
   }
 }

@@ -1,5 +1,6 @@
 package dev.sluice.chat;
 
+import dev.sluice.CallOptions;
 import dev.sluice.SluiceException;
 import dev.sluice.internal.json.Binding;
 import dev.sluice.json.JsonObject;
@@ -11,7 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.function.Function;
+import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Java functions that a model may call, and a cap on how long it may go on calling them. */
@@ -86,13 +87,16 @@ public final class Toolbox {
   }
 
   /** The tool loop; {@code round} makes one call to the model, streamed or not. */
-  ToolRun run(ChatRequest request, Function<ChatRequest, ChatCompletion> round) {
+  ToolRun run(
+      ChatRequest request,
+      CallOptions options,
+      BiFunction<ChatRequest, CallOptions, ChatCompletion> round) {
     ChatRequest.Builder conversation = request.toBuilder();
     tools().forEach(conversation::tool);
     List<ChatCompletion> replies = new ArrayList<>();
     try {
       while (true) {
-        ChatCompletion reply = round.apply(conversation.build());
+        ChatCompletion reply = round.apply(conversation.build(), options.forPart(replies.size()));
         replies.add(reply);
         conversation.assistant(reply);
         List<ToolCall> calls = reply.message().json().objects("tool_calls", ToolCall::from);

@@ -1,6 +1,7 @@
 package dev.sluice.models;
 
 import dev.sluice.ReplyInfo;
+import dev.sluice.SluiceException;
 import dev.sluice.json.JsonObject;
 import dev.sluice.json.JsonView;
 import java.util.ArrayList;
@@ -9,16 +10,30 @@ import java.util.List;
 
 /** The models that an endpoint serves. */
 public final class ModelList extends JsonView {
-  private final ReplyInfo info;
+  /** Where servers put the list. */
+  private static final List<String> KEYS = List.of("data", "models", "items");
 
-  private ModelList(JsonObject json, ReplyInfo info) {
+  private final ReplyInfo info;
+  private final String key;
+
+  private ModelList(JsonObject json, ReplyInfo info, String key) {
     super(json);
     this.info = info;
+    this.key = key;
   }
 
-  /** Views JSON whose {@code data} lists models, as objects or by name. */
+  /**
+   * Views JSON that lists models, as objects or by name.
+   *
+   * @throws SluiceException if it holds no such list
+   */
   public static ModelList from(JsonObject json, ReplyInfo info) {
-    return new ModelList(json, info);
+    for (String key : KEYS) {
+      if (json.get(key) instanceof List) {
+        return new ModelList(json, info, key);
+      }
+    }
+    throw new SluiceException("The reply holds no list of models. Check the base URL.");
   }
 
   /** How the reply came about. */
@@ -28,8 +43,8 @@ public final class ModelList extends JsonView {
 
   /** The models, in the provider's order. */
   public List<Model> models() {
-    List<Model> models = new ArrayList<>(json().objects("data", Model::new));
-    for (String id : json().strings("data")) {
+    List<Model> models = new ArrayList<>(json().objects(key, Model::new));
+    for (String id : json().strings(key)) {
       models.add(new Model(JsonObject.of("id", id)));
     }
     return Collections.unmodifiableList(models);

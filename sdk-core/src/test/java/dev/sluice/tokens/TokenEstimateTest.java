@@ -134,6 +134,6 @@ class TokenEstimateTest {
         close, quotaErrors.size(), exact, promptErrors.size(), 100 * p95);
     assertThat(close).isGreaterThanOrEqualTo(quotaErrors.size() * 98L / 100);
     assertThat(exact).isGreaterThanOrEqualTo(promptErrors.size() * 75L / 100);
-    assertThat(p95).as("the measured 4.9%; the aim is 4%").isLessThan(0.05);
+    assertThat(p95).isLessThanOrEqualTo(0.04);
   }
 }
