@@ -61,6 +61,9 @@ final class Book {
   private volatile @Nullable Ledger lastSeen;
   private volatile long storeClockAhead;
 
+  /** When a shared store was first asked something that it has not answered; -1 if it has. */
+  volatile long unansweredSince = -1;
+
   Book(QuotaStore store, String key, InstantSource clock) {
     this(store, key, clock, ThreadLocalRandom.current().nextLong(), 1, null);
   }
@@ -142,7 +145,14 @@ final class Book {
   void transact(Consumer<Ledger> step) throws IOException {
     transactionLock.lock();
     try {
+      if (unansweredSince < 0 && !store.isInMemory()) {
+        unansweredSince = clock.millis();
+      }
       write(step);
+      unansweredSince = -1;
+    } catch (RuntimeException refusal) {
+      unansweredSince = -1;
+      throw refusal;
     } finally {
       transactionLock.unlock();
     }
@@ -172,9 +182,14 @@ final class Book {
       return ledger;
     }
     storeClockAhead = time - clock.millis();
-    long lineage = ThreadLocalRandom.current().nextLong();
     if (state == null) {
-      Ledger ledger = lastSeen == null ? new Ledger(lineage) : Ledger.from(lastSeen.bytes());
+      long lineage = ThreadLocalRandom.current().nextLong();
+      Ledger known = lastSeen;
+      // State that expired in its own time was not lost, and nobody need wait for its recovery.
+      boolean lost =
+          known != null
+              && known.keepFor().map(keep -> time < known.now() + keep.toMillis()).orElse(true);
+      Ledger ledger = known != null && lost ? Ledger.from(known.bytes()) : new Ledger(lineage);
       ledger.restoreAs(lineage, member, time);
       return ledger;
     }
@@ -191,7 +206,7 @@ final class Book {
         lastSeen = Ledger.from(state.bytes());
       }
     }
-    if (landed < confirmedStamp && lastSeen != null) {
+    if (landed < confirmedStamp && lastSeen != null && !ledger.hasOnlyForgotten(lastSeen)) {
       ledger.recover(Ledger.from(lastSeen.bytes()));
     }
     return ledger;

@@ -15,8 +15,8 @@ import org.slf4j.LoggerFactory;
 final class StoreLink {
   private static final Logger log = LoggerFactory.getLogger(StoreLink.class);
 
-  /** Short of 30 s, which leaves time for the last try to fail. */
-  private static final long PATIENCE_MILLIS = 27_000;
+  /** Short of 30 s by more than one look of the watchdog. */
+  private static final long PATIENCE_MILLIS = 29_500;
 
   private static final long RETRY_MILLIS = 250;
   private static final long HEARTBEAT_MILLIS = 1_000;
@@ -29,8 +29,12 @@ final class StoreLink {
   private final InstantSource clock;
   private final Executor workers;
   private final Alarm heartbeat;
+  private final Alarm watchdog;
   private final AtomicInteger requests = new AtomicInteger();
-  private volatile long downSince = -1;
+
+  /** Why the last exchange failed; null while the store is up. */
+  private volatile @Nullable IOException outage;
+
   private volatile @Nullable Book standIn;
   private volatile long attentiveUntil;
   private volatile boolean closed;
@@ -46,6 +50,7 @@ final class StoreLink {
     this.clock = clock;
     this.workers = workers;
     heartbeat = new Alarm(clock, scheduler, this::request);
+    watchdog = new Alarm(clock, scheduler, this::failOverdue);
   }
 
   void wake() {
@@ -53,7 +58,8 @@ final class StoreLink {
     if (local != null && gate.standInWeight() != 0) {
       gate.runInMemory(local);
     }
-    if (downSince < 0) {
+    watchdog.setIn(PATIENCE_MILLIS);
+    if (outage == null) {
       request();
     } else {
       heartbeat.setIn(RETRY_MILLIS);
@@ -74,11 +80,11 @@ final class StoreLink {
   private void exchange() {
     long start = clock.millis();
     try {
-      if (downSince >= 0) {
+      if (outage != null) {
         // Admit nothing until it answers, so that a stand-in can go on meanwhile.
         book.transact(ledger -> {});
         log.info("The quota store {} is back", book.store.name());
-        downSince = -1;
+        outage = null;
         standIn = null;
       }
       gate.runRounds(book);
@@ -94,10 +100,10 @@ final class StoreLink {
   }
 
   private void rideOut(IOException cause, long start) {
-    if (downSince < 0) {
-      downSince = start;
+    if (outage == null) {
       log.warn("The quota store {} is not answering: {}", book.store.name(), cause.getMessage());
     }
+    outage = cause;
     int weight = gate.standInWeight();
     if (weight > 0) {
       Book local = standIn == null ? book.standIn(weight) : standIn;
@@ -105,14 +111,34 @@ final class StoreLink {
       gate.runInMemory(local);
     } else {
       long now = clock.millis();
-      gate.fail(
-          waiter ->
-              now >= Math.min(waiter.deadline, Math.max(waiter.since, downSince) + PATIENCE_MILLIS),
-          () -> failure(book.store, cause));
+      gate.fail(waiter -> now >= waiter.deadline, () -> failure(book.store, cause));
+      watchdog.setIn(RETRY_MILLIS);
     }
     if (weight >= 0 || book.isBusy() || start < attentiveUntil) {
       heartbeat.setIn(RETRY_MILLIS);
     }
+  }
+
+  /**
+   * Runs on a timer of its own, so that even an update that never returns holds no call for ever.
+   */
+  private void failOverdue() {
+    long since = book.unansweredSince;
+    int weight = gate.standInWeight();
+    if (weight < 0 || (weight > 0 && standIn != null)) {
+      return;
+    }
+    if (since < 0) {
+      watchdog.setIn(PATIENCE_MILLIS);
+      return;
+    }
+    long now = clock.millis();
+    IOException known = outage;
+    IOException cause = known != null ? known : new IOException("it does not answer");
+    gate.fail(
+        waiter -> now >= Math.max(waiter.since, since) + PATIENCE_MILLIS,
+        () -> failure(book.store, cause));
+    watchdog.setIn(Math.max(RETRY_MILLIS, since + PATIENCE_MILLIS - now));
   }
 
   /** Tells the store what it has yet to hear. If that fails, the reservations stay counted. */

@@ -243,6 +243,13 @@ public final class Ledger implements QuotaStore.State {
     accounts.values().forEach(account -> account.tallies.forEach(Tally::markRestored));
   }
 
+  /** Whether this ledger grew from {@code seen}, and merely dropped its long-silent process. */
+  public boolean hasOnlyForgotten(Ledger seen) {
+    return lineage == seen.lineage
+        && tidiedAt > seen.now + Members.MEMORY_MILLIS
+        && serial >= seen.serial;
+  }
+
   /** Adds what a process last saw to a state that has lost it. */
   public void recover(Ledger lastSeen) {
     serial = Math.max(serial, lastSeen.serial);

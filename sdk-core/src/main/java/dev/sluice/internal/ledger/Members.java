@@ -6,7 +6,7 @@ import java.util.List;
 /** The processes that share a ledger, with the calls that each has in flight. */
 public final class Members {
   /** How long to remember a silent member's last write, in case it never heard that it landed. */
-  private static final long MEMORY_MILLIS = 3_600_000;
+  static final long MEMORY_MILLIS = 3_600_000;
 
   private static final class Member {
     final long id;
