@@ -1,0 +1,179 @@
+package dev.sluice.redis;
+
+import static dev.sluice.redis.Fleet.MODEL;
+import static dev.sluice.redis.Fleet.acme;
+import static dev.sluice.redis.Fleet.acquire;
+import static dev.sluice.redis.Fleet.refusal;
+import static dev.sluice.redis.Fleet.spend;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.sluice.CallOptions;
+import dev.sluice.Sluice;
+import dev.sluice.quota.Budget;
+import dev.sluice.quota.Dimension;
+import dev.sluice.quota.Limits;
+import dev.sluice.quota.Organization;
+import dev.sluice.quota.Permit;
+import dev.sluice.quota.QuotaSnapshot;
+import dev.sluice.quota.QuotaStore;
+import dev.sluice.quota.QuotaStoreException;
+import dev.sluice.testkit.VirtualTime;
+import java.time.Duration;
+import java.time.InstantSource;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import org.junit.jupiter.api.Test;
+
+/** What a store outside the process must also do, since either side can fail alone. */
+abstract class SharedStoreContract extends StoreContract {
+  private static final CallOptions PATIENT = CallOptions.builder().build();
+
+  /** The URI or the path of this test's store. */
+  abstract String address();
+
+  @Override
+  QuotaStore open() {
+    return Pod.open(address());
+  }
+
+  static long used(Sluice client, Dimension dimension) {
+    return client.quota().snapshot().get(0).limits().stream()
+        .filter(limit -> limit.dimension() == dimension)
+        .mapToLong(QuotaSnapshot.Limit::used)
+        .sum();
+  }
+
+  @Test
+  void aKilledProcessLosesItsSlotsButWhatItMayHaveSpentStaysCounted() throws Exception {
+    Process pod = Pod.start(address(), fleet.provider.baseUrl());
+    try {
+      assertThat(pod.inputReader().lines().anyMatch("holding"::equals)).isTrue();
+    } finally {
+      pod.destroyForcibly().waitFor();
+    }
+    UnreliableStore store = new UnreliableStore(store());
+    Sluice survivor = fleet.client(store, Pod.ORGANIZATION);
+    assertThat(refusal(() -> acquire(survivor)).dimension()).isEqualTo(Dimension.CONCURRENCY);
+
+    store.clock = now -> now.plusSeconds(16);
+
+    spend(survivor, 1);
+    assertThat(refusal(() -> acquire(survivor)).dimension()).isEqualTo(Dimension.RPD);
+  }
+
+  @Test
+  void aClientWhoseClockIsWrongDoesNoHarm() {
+    Organization.Builder acme = acme(Limits.builder().rpm(1));
+    spend(client(acme), 1);
+    InstantSource fast = InstantSource.offset(InstantSource.system(), Duration.ofHours(2));
+    ScheduledExecutorService scheduler = Executors.newSingleThreadScheduledExecutor();
+    fleet.own(scheduler::shutdownNow);
+    Sluice skewed = fleet.client(store(), acme, builder -> builder.time(fast, scheduler));
+
+    assertThat(refusal(() -> acquire(skewed)).dimension()).isEqualTo(Dimension.RPM);
+  }
+
+  @Test
+  void anUpdateWhoseAnswerIsLostCountsOnce() throws Exception {
+    UnreliableStore store = new UnreliableStore(store());
+    Sluice client = fleet.client(store, acme(Limits.builder().rpd(100).tpd(10_000)));
+    store.loseAnswer.set(true);
+    Permit permit = client.quota().acquire(MODEL, 100, 100);
+    client.quota().acquire(MODEL, 100, 100).settle(100, 100);
+    store.loseAnswer.set(true);
+    permit.settle(100, 10);
+    Await.until(() -> !store.loseAnswer.get());
+
+    assertThat(used(client, Dimension.RPD)).isEqualTo(2);
+    assertThat(used(client, Dimension.TPD)).isEqualTo(310);
+    assertThat(client.quota().snapshot().get(0).inFlight()).isZero();
+  }
+
+  @Test
+  void aStoreThatNeverAnswersHoldsNoCallPastHalfAMinute() {
+    VirtualTime time = new VirtualTime();
+    UnreliableStore store = onVirtualTime(time);
+    Sluice client = fleet.client(store, acme(), builder -> builder.time(time, time));
+    store.hangUntil = new CompletableFuture<>();
+    fleet.own(() -> store.hangUntil.complete(null));
+
+    assertThatThrownBy(() -> time.runUntil(client.quota().acquireAsync(MODEL, 1, 1, PATIENT)))
+        .isInstanceOf(QuotaStoreException.class);
+    assertThat(time.elapsed()).isBetween(Duration.ofSeconds(29), Duration.ofSeconds(30));
+  }
+
+  @Test
+  void aProcessThatWasIdleForHoursDoesNotBringBackHoldsThatWereRefunded() {
+    VirtualTime time = new VirtualTime();
+    Organization.Builder acme = acme().budget(Budget.total(1));
+    Sluice busy = fleet.client(onVirtualTime(time), acme, builder -> builder.time(time, time));
+    Sluice idle = fleet.client(onVirtualTime(time), acme, builder -> builder.time(time, time));
+    Permit held = busy.quota().acquire(MODEL, 0, 1_000_000);
+    Fleet.sync(idle);
+    held.settle(0, 1_000);
+    time.jump(Duration.ofHours(2));
+
+    assertThat(used(busy, Dimension.BUDGET)).isEqualTo(600_000);
+    assertThat(used(idle, Dimension.BUDGET)).isEqualTo(600_000);
+  }
+
+  @Test
+  void callsWaitOutAnOutageForHalfAMinuteAndGoOnAfterIt() {
+    VirtualTime time = new VirtualTime();
+    UnreliableStore store = onVirtualTime(time);
+    Sluice client = fleet.client(store, acme(), builder -> builder.time(time, time));
+    store.down = true;
+
+    assertThatThrownBy(() -> time.runUntil(client.quota().acquireAsync(MODEL, 1, 1, PATIENT)))
+        .isInstanceOf(QuotaStoreException.class)
+        .hasMessageContaining(store.name());
+    assertThat(time.elapsed()).isBetween(Duration.ofSeconds(29), Duration.ofSeconds(30));
+
+    CompletableFuture<Permit> later = client.quota().acquireAsync(MODEL, 1, 1, PATIENT);
+    time.settle();
+    store.down = false;
+    time.advance(Duration.ofSeconds(1));
+    later.join().close();
+  }
+
+  @Test
+  void aLocalShareCarriesOnThroughAnOutageAndIsCountedAfterIt() {
+    VirtualTime time = new VirtualTime();
+    UnreliableStore store = onVirtualTime(time);
+    Sluice client =
+        fleet.client(
+            store,
+            acme(Limits.builder().rpd(10)),
+            builder -> builder.time(time, time).localShare(0.25));
+    spend(client, 2);
+    store.down = true;
+
+    acquire(client).settle(10, 10);
+    acquire(client).settle(10, 10);
+    assertThat(refusal(() -> acquire(client)).dimension()).isEqualTo(Dimension.RPD);
+
+    store.down = false;
+    assertThat(used(client, Dimension.RPD)).isEqualTo(4);
+  }
+
+  @Test
+  void aTotalBudgetNeverExpires() {
+    UnreliableStore store = new UnreliableStore(store());
+    Sluice client = fleet.client(store, acme().budget(Budget.total(1)));
+    client.quota().acquire(MODEL, 0, 1_000_000).settle(0, 1_000_000);
+    Fleet.sync(client);
+
+    assertThat(store.lastKeepFor).isEmpty();
+    store.clock = now -> now.plus(Duration.ofDays(1_000));
+    assertThat(refusal(() -> client.quota().acquire(MODEL, 0, 1_000_000)).dimension())
+        .isEqualTo(Dimension.BUDGET);
+  }
+
+  private UnreliableStore onVirtualTime(VirtualTime time) {
+    UnreliableStore store = new UnreliableStore(store());
+    store.clock = now -> time.instant();
+    return store;
+  }
+}

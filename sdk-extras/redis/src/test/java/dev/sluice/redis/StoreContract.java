@@ -1,0 +1,283 @@
+package dev.sluice.redis;
+
+import static dev.sluice.redis.Fleet.AT_ONCE;
+import static dev.sluice.redis.Fleet.MODEL;
+import static dev.sluice.redis.Fleet.REQUEST;
+import static dev.sluice.redis.Fleet.acme;
+import static dev.sluice.redis.Fleet.acquire;
+import static dev.sluice.redis.Fleet.refusal;
+import static dev.sluice.redis.Fleet.spend;
+import static dev.sluice.redis.Fleet.sync;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+
+import dev.sluice.CallOptions;
+import dev.sluice.Sluice;
+import dev.sluice.quota.Budget;
+import dev.sluice.quota.Dimension;
+import dev.sluice.quota.Limits;
+import dev.sluice.quota.Organization;
+import dev.sluice.quota.Permit;
+import dev.sluice.quota.Priority;
+import dev.sluice.quota.QuotaExceededException;
+import dev.sluice.quota.QuotaSnapshot;
+import dev.sluice.quota.QuotaStore;
+import dev.sluice.quota.Rule;
+import dev.sluice.testkit.Reply;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicReference;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+
+/** What every store must do, alone and under clients. */
+abstract class StoreContract {
+  final Fleet fleet = new Fleet();
+
+  /** Opens this test's store, as one more process would. */
+  abstract QuotaStore open();
+
+  @AfterEach
+  void closeFleet() throws Exception {
+    fleet.close();
+  }
+
+  QuotaStore store() {
+    return fleet.own(open());
+  }
+
+  Sluice client(Organization.Builder organization) {
+    return fleet.client(store(), organization);
+  }
+
+  private static String read(QuotaStore store, String key) throws IOException {
+    AtomicReference<String> text = new AtomicReference<>();
+    store.update(
+        key,
+        (state, now) -> {
+          text.set(state == null ? null : new String(state.bytes(), ISO_8859_1));
+          return null;
+        });
+    return text.get();
+  }
+
+  private static QuotaStore.State state(String text) {
+    return () -> text.getBytes(ISO_8859_1);
+  }
+
+  @Test
+  void keepsAnyBytesUnderEachKey() throws IOException {
+    QuotaStore writer = store();
+    QuotaStore reader = store();
+    List<String> keys = List.of("a", "A", "a*", "a%7D", "a.+_-");
+    for (String key : keys) {
+      assertThat(read(reader, key)).isNull();
+      writer.update(key, (state, now) -> state("\0\u00ff" + key));
+      assertThat(read(reader, key)).isEqualTo("\0\u00ff" + key);
+    }
+    assertThat(read(reader, "only-read")).isNull();
+    assertThat(reader.keys()).containsExactlyInAnyOrderElementsOf(keys);
+  }
+
+  @Test
+  void anUpdateThatThrowsChangesNothing() throws IOException {
+    QuotaStore store = store();
+    store.update("k", (state, now) -> state("kept"));
+
+    assertThatIllegalStateException()
+        .isThrownBy(
+            () ->
+                store.update(
+                    "k",
+                    (state, now) -> {
+                      throw new IllegalStateException();
+                    }));
+    assertThat(read(store(), "k")).isEqualTo("kept");
+    assertThat(read(store, "k")).isEqualTo("kept");
+  }
+
+  @Test
+  void noConcurrentUpdateIsLost() throws Exception {
+    List<Callable<Void>> writers = new ArrayList<>();
+    for (QuotaStore store : List.of(store(), store(), store())) {
+      Callable<Void> writer =
+          () -> {
+            for (int i = 0; i < 50; i++) {
+              store.update(
+                  "k",
+                  (state, now) -> state("x".repeat(state == null ? 1 : state.bytes().length + 1)));
+            }
+            return null;
+          };
+      writers.addAll(List.of(writer, writer));
+    }
+    ExecutorService threads = Executors.newCachedThreadPool();
+    for (Future<Void> writer : threads.invokeAll(writers)) {
+      writer.get();
+    }
+    threads.shutdown();
+
+    assertThat(read(store(), "k")).hasSize(300);
+  }
+
+  @Test
+  void idleStateExpires() throws Exception {
+    QuotaStore store = store();
+    store.update("kept", (state, now) -> new Expiring(Duration.ofDays(1)));
+    store.update("idle", (state, now) -> new Expiring(Duration.ofMillis(1)));
+
+    Await.until(() -> !store.keys().contains("idle"));
+    assertThat(read(store, "idle")).isNull();
+    assertThat(store.keys()).containsExactly("kept");
+  }
+
+  @Test
+  void parallelCallsFromTwoClientsCannotOvershoot() {
+    List<Sluice> clients =
+        List.of(
+            client(acme(Limits.builder().tpm(1_000))), client(acme(Limits.builder().tpm(1_000))));
+    List<CompletableFuture<Permit>> calls = new ArrayList<>();
+    for (int i = 0; i < 10; i++) {
+      calls.add(clients.get(i % 2).quota().acquireAsync(MODEL, 200, 100, AT_ONCE));
+    }
+
+    assertThat(calls)
+        .filteredOn(call -> call.exceptionally(refused -> null).join() != null)
+        .hasSize(3);
+  }
+
+  @Test
+  void theConcurrencyCapIsNotMultipliedByTheClients() {
+    fleet.provider.respond(request -> Reply.normal().delay(Duration.ofMillis(10)));
+    List<CompletableFuture<?>> calls = new ArrayList<>();
+    for (int i = 0; i < 6; i++) {
+      Sluice client = client(acme().maxConcurrency(4));
+      for (int call = 0; call < 10; call++) {
+        calls.add(client.chat().createAsync(REQUEST));
+      }
+    }
+    calls.forEach(CompletableFuture::join);
+
+    assertThat(fleet.provider.requestCount()).isEqualTo(60);
+    assertThat(fleet.provider.peakConcurrency()).isLessThanOrEqualTo(4);
+  }
+
+  @Test
+  void aDailyLimitOutlivesTheClient() {
+    try (Sluice first = client(acme(Limits.builder().rpd(3)))) {
+      first.chat().create(REQUEST);
+      first.chat().create(REQUEST);
+    }
+    Sluice second = client(acme(Limits.builder().rpd(3)));
+    second.chat().create(REQUEST);
+
+    QuotaExceededException refusal = refusal(() -> second.chat().create(REQUEST));
+    assertThat(refusal.dimension()).isEqualTo(Dimension.RPD);
+    assertThat(refusal.retryAfter().orElseThrow())
+        .isBetween(Duration.ofHours(23), Duration.ofHours(25));
+    assertThat(fleet.provider.requestCount()).isEqualTo(3);
+  }
+
+  @Test
+  void aBudgetIsSharedAndUnusedHoldsComeBack() {
+    Sluice one = client(acme().budget(Budget.total(1)));
+    Sluice other = client(acme().budget(Budget.total(1)));
+    long sixtyCents = 1_000_000;
+    Permit held = one.quota().acquire(MODEL, 0, sixtyCents, AT_ONCE);
+
+    assertThat(refusal(() -> other.quota().acquire(MODEL, 0, sixtyCents, AT_ONCE)).dimension())
+        .isEqualTo(Dimension.BUDGET);
+    held.settle(0, sixtyCents / 2);
+    sync(one);
+    other.quota().acquire(MODEL, 0, sixtyCents, AT_ONCE).close();
+  }
+
+  @Test
+  void aLimitThatOneClientLearnsHoldsForAnother() {
+    Sluice learner = client(acme());
+    try (Permit permit = acquire(learner)) {
+      permit.observe(
+          Map.of(
+              "x-ratelimit-limit-requests",
+              List.of("24"),
+              "x-ratelimit-remaining-requests",
+              List.of("0"),
+              "x-ratelimit-reset-requests",
+              List.of("24h0m0s")));
+      permit.settle(10, 10);
+    }
+    sync(learner);
+    Sluice other = client(acme());
+
+    assertThat(refusal(() -> acquire(other)).rule()).isEqualTo(Rule.PROVIDER);
+    learner.quota().forgetLearnedLimits();
+    acquire(other).close();
+  }
+
+  @Test
+  void oneClientsThrottlePausesAnother() {
+    Sluice throttled = client(acme());
+    acquire(throttled).throttled(Duration.ofMinutes(5));
+    sync(throttled);
+
+    assertThat(refusal(() -> acquire(client(acme()))).rule()).isEqualTo(Rule.PAUSE);
+  }
+
+  @Test
+  void aConsumersShareHoldsAcrossClients() {
+    Organization.Builder acme = acme(Limits.builder().rpm(4)).consumerShare(0.5);
+    CallOptions tenant = CallOptions.builder().consumer("tenant").maxWait(Duration.ZERO).build();
+    client(acme).chat().create(REQUEST, tenant);
+    Sluice other = client(acme);
+    other.chat().create(REQUEST, tenant);
+
+    assertThat(refusal(() -> other.chat().create(REQUEST, tenant)).rule())
+        .isEqualTo(Rule.CONSUMER_SHARE);
+    other.chat().create(REQUEST, AT_ONCE);
+  }
+
+  @Test
+  void oneClientLeavesRoomForAnothersUrgentCalls() {
+    Organization.Builder acme = acme(Limits.builder().rpd(20));
+    CallOptions urgent =
+        CallOptions.builder().priority(Priority.HIGH).maxWait(Duration.ZERO).build();
+    Sluice frontEnd = client(acme);
+    Sluice batch = client(acme);
+    frontEnd.chat().create(REQUEST, urgent);
+    spend(batch, 17);
+
+    assertThat(refusal(() -> acquire(batch)).rule()).isEqualTo(Rule.HEADROOM);
+    frontEnd.chat().create(REQUEST, urgent);
+  }
+
+  @Test
+  void anyNameIsItsOwnOrganizationAndNoKeyOrPromptIsStored() throws IOException {
+    List<String> names = List.of("a", "a}:state", "{a} *\r\n'; --", "Ünï 名");
+    for (String name : names) {
+      try (Sluice client =
+          client(Organization.builder(name).defaultLimits(Limits.builder().rpd(1).build()))) {
+        client.chat().create(REQUEST, AT_ONCE);
+      }
+    }
+    try (Sluice nameless = client(Organization.builder())) {
+      nameless.chat().create(REQUEST);
+    }
+
+    assertThat(client(acme()).quota().snapshotOfStore())
+        .extracting(QuotaSnapshot::organization)
+        .containsAll(names);
+    QuotaStore store = store();
+    for (String key : store.keys()) {
+      assertThat(key + read(store, key)).doesNotContain(Fleet.KEY, "private");
+    }
+  }
+}
