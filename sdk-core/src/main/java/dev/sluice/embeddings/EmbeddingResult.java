@@ -19,16 +19,18 @@ import org.jspecify.annotations.Nullable;
 public final class EmbeddingResult extends JsonView {
   private final ReplyInfo info;
   private final boolean packedFloats;
+  private final int inputs;
 
-  private EmbeddingResult(JsonObject json, ReplyInfo info, boolean packedFloats) {
+  private EmbeddingResult(JsonObject json, ReplyInfo info, boolean packedFloats, int inputs) {
     super(json);
     this.info = info;
     this.packedFloats = packedFloats;
+    this.inputs = inputs;
   }
 
   /** Views JSON as a reply in which any base64 holds 32-bit floats. */
   public static EmbeddingResult from(JsonObject json, ReplyInfo info) {
-    return new EmbeddingResult(json, info, true);
+    return new EmbeddingResult(json, info, true, json.list("data").size());
   }
 
   /**
@@ -36,7 +38,10 @@ public final class EmbeddingResult extends JsonView {
    * and otherwise signed bytes, which is what Perplexity sends.
    */
   public static EmbeddingResult from(JsonObject json, ReplyInfo info, EmbeddingRequest request) {
-    return new EmbeddingResult(json, info, "base64".equals(request.json().get("encoding_format")));
+    List<@Nullable Object> input = request.json().list("input");
+    int inputs = input.isEmpty() || input.get(0) instanceof Number ? 1 : input.size();
+    return new EmbeddingResult(
+        json, info, "base64".equals(request.json().get("encoding_format")), inputs);
   }
 
   /** How the reply came about. */
@@ -54,9 +59,21 @@ public final class EmbeddingResult extends JsonView {
     return Usage.of(json());
   }
 
-  /** One vector for each input, in the inputs' order. Every call decodes them anew. */
+  /**
+   * One vector for each input, in the inputs' order. Every call decodes them anew.
+   *
+   * @throws SluiceException if the provider sent more or fewer, so that they cannot be matched
+   */
   public List<float[]> vectors() {
     List<JsonObject> items = new ArrayList<>(json().objects("data"));
+    if (items.size() != inputs) {
+      throw new SluiceException(
+          "The provider sent "
+              + items.size()
+              + " embeddings for "
+              + inputs
+              + " inputs. Send fewer inputs at a time, or read json().");
+    }
     items.sort(Comparator.comparingLong(item -> item.findLong("index").orElse(0)));
     List<float[]> vectors = new ArrayList<>(items.size());
     for (JsonObject item : items) {

@@ -1,6 +1,7 @@
 package dev.sluice.embeddings;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.chat.Usage;
 import dev.sluice.internal.tokens.EmbeddingBatches;
@@ -46,6 +47,13 @@ class EmbeddingTypesTest {
             null);
     assertThat(result.vectors()).extracting(vector -> vector[0]).containsExactly(0f, 1f, 2f, 3f);
     assertThat(result.usage().map(Usage::totalTokens)).hasValue(4L);
+  }
+
+  @Test
+  void aMissingVectorDoesNotShiftTheOthers() {
+    EmbeddingRequest request = EmbeddingRequest.builder("m").input("a", "b", "c").build();
+    assertThatThrownBy(EmbeddingResult.from(reply(List.of(1), List.of(2)), null, request)::vectors)
+        .hasMessageContaining("2 embeddings for 3 inputs");
   }
 
   @Test

@@ -14,7 +14,7 @@ class JsonObjectTest {
   @Test
   void keepsOrderNullsAndExactNumbers() {
     String json =
-        "{\"z\":null,\"a\":[18446744073709551615,0.1,0.1234567890123456789012,1E+999,1E-999,-7],\"m\":{}}";
+        "{\"z\":null,\"a\":[18446744073709551615,0.1,0.1234567890123456789012,2.0E23,0.012345678918063641,1E+999,1E-999,-7],\"m\":{}}";
     assertThat(JsonObject.parse(json)).hasToString(json);
     assertThat(JsonObject.parse(json).has("z")).isTrue();
     assertThat(JsonObject.parse("{\"n\":18446744073709551615}").findLong("n"))

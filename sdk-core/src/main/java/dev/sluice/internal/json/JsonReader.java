@@ -7,6 +7,8 @@ import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.StreamReadFeature;
+import com.fasterxml.jackson.core.StreamWriteFeature;
+import com.fasterxml.jackson.core.io.NumberOutput;
 import java.io.IOException;
 import java.math.BigDecimal;
 import java.util.ArrayList;
@@ -31,6 +33,7 @@ public final class JsonReader {
                   .maxStringLength(Integer.MAX_VALUE)
                   .build())
           .enable(StreamReadFeature.USE_FAST_DOUBLE_PARSER)
+          .enable(StreamWriteFeature.USE_FAST_DOUBLE_WRITER) // Java 17 writes 2e23 inexactly.
           .disable(JsonFactory.Feature.FAIL_ON_SYMBOL_HASH_OVERFLOW)
           .build();
 
@@ -73,15 +76,16 @@ public final class JsonReader {
   private static Number fraction(JsonParser parser) throws IOException {
     String text = parser.getText();
     try {
-      if (text.length() <= EXACT_DOUBLE_LENGTH) {
-        double value = parser.getDoubleValue();
-        boolean inRange =
-            value == 0
-                ? text.indexOf('e') < 0 && text.indexOf('E') < 0
-                : Double.isFinite(value) && Math.abs(value) >= Double.MIN_NORMAL;
-        if (inRange) {
-          return value;
-        }
+      double value = parser.getDoubleValue();
+      boolean inRange =
+          value == 0
+              ? text.indexOf('e') < 0 && text.indexOf('E') < 0
+              : Double.isFinite(value) && Math.abs(value) >= Double.MIN_NORMAL;
+      // Embeddings are millions of numbers, most of them doubles written out in full.
+      if (inRange
+          && (text.length() <= EXACT_DOUBLE_LENGTH
+              || text.equals(NumberOutput.toString(value, true)))) {
+        return value;
       }
       return new BigDecimal(text);
     } catch (NumberFormatException e) {
