@@ -51,8 +51,8 @@
     </dependency>
     <dependency>
       <groupId>com.bucket4j</groupId>
-      <artifactId>bucket4j_jdk17-core</artifactId>
-      <version>8.21.0</version>
+      <artifactId>bucket4j_jdk17-jedis</artifactId>
+      <version>8.14.0</version>
     </dependency>
     <dependency>
       <groupId>io.netty</groupId>

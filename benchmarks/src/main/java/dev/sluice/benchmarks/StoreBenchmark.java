@@ -1,0 +1,134 @@
+package dev.sluice.benchmarks;
+
+import java.io.IOException;
+import java.io.PrintStream;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+
+/**
+ * Admissions a second on one organization's key from four processes, on each store and beside
+ * Bucket4j. It starts a redis-server of its own.
+ *
+ * <p>Arguments, all optional: the seconds to measure for (10), then the subjects to run (all).
+ */
+public final class StoreBenchmark {
+  private static final List<String> SUBJECTS =
+      List.of("memory", "sqlite", "redis", "bucket4j", "bucket4j-batching");
+  private static final int PROCESSES = 4;
+  private static final int THREADS = 16;
+  private static final int PACED_RATE = 2_000;
+
+  private StoreBenchmark() {}
+
+  public static void main(String[] arguments) throws Exception {
+    int seconds = arguments.length > 0 ? Integer.parseInt(arguments[0]) : 10;
+    List<String> subjects =
+        arguments.length > 1 ? List.of(arguments).subList(1, arguments.length) : SUBJECTS;
+    if (!SUBJECTS.containsAll(subjects)) {
+      throw new IllegalArgumentException("The subjects are " + SUBJECTS);
+    }
+    Path folder = Files.createTempDirectory("sluice-benchmark");
+    int port = freePort();
+    Process redis =
+        new ProcessBuilder("redis-server", "--bind", "127.0.0.1", "--port", "" + port, "--save", "")
+            .directory(folder.toFile())
+            .start();
+    try {
+      if (redis.inputReader().lines().noneMatch(line -> line.contains("eady to accept"))) {
+        throw new IOException("redis-server did not start");
+      }
+      System.out.println(
+          "| Subject | Most a second | p50, ms | p99, ms | Paced at 2,000 a second | p50, ms | p99, ms |");
+      System.out.println("|---|--:|--:|--:|--:|--:|--:|");
+      for (String subject : subjects) {
+        String address =
+            subject.equals("sqlite")
+                ? folder.resolve("quota.db").toString()
+                : "redis://127.0.0.1:" + port;
+        System.out.println(measure(subject, address, seconds));
+      }
+    } finally {
+      ProcessHandle.current().children().forEach(ProcessHandle::destroyForcibly);
+      try (Stream<Path> files = Files.list(folder)) {
+        for (Path file : files.toList()) {
+          Files.deleteIfExists(file);
+        }
+      }
+      Files.delete(folder);
+    }
+  }
+
+  private static String measure(String subject, String address, int seconds) throws Exception {
+    // Memory cannot be shared, so there one process has all the threads.
+    int processes = subject.equals("memory") ? 1 : PROCESSES;
+    String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
+    List<Process> workers = new ArrayList<>();
+    for (int i = 0; i < processes; i++) {
+      workers.add(
+          new ProcessBuilder(
+                  java,
+                  "-Xmx512m",
+                  "-cp",
+                  System.getProperty("java.class.path"),
+                  StoreWorker.class.getName(),
+                  subject,
+                  address,
+                  "" + PROCESSES * THREADS / processes)
+              .redirectError(ProcessBuilder.Redirect.INHERIT)
+              .start());
+    }
+    phase(workers, seconds, 0); // Warm-up.
+    String row =
+        "| "
+            + subject
+            + " |"
+            + phase(workers, seconds, 0)
+            + phase(workers, seconds, PACED_RATE / processes);
+    for (Process worker : workers) {
+      worker.getOutputStream().close();
+      worker.waitFor();
+    }
+    return row;
+  }
+
+  /** Has all workers run at once, each at {@code rate} a second or, for 0, as fast as it can. */
+  private static String phase(List<Process> workers, int seconds, int rate) throws IOException {
+    for (Process worker : workers) {
+      new PrintStream(worker.getOutputStream(), true).println(seconds + " " + rate);
+    }
+    LongStream.Builder all = LongStream.builder();
+    for (Process worker : workers) {
+      worker
+          .inputReader()
+          .lines()
+          .takeWhile(line -> !line.equals("end"))
+          .mapToLong(Long::parseLong)
+          .forEach(all);
+      if (!worker.isAlive()) {
+        throw new IOException("A worker failed");
+      }
+    }
+    long[] nanos = all.build().toArray();
+    Arrays.sort(nanos);
+    return String.format(
+        Locale.ROOT,
+        " %,d | %.2f | %.2f |",
+        nanos.length / seconds,
+        (double) nanos[nanos.length / 2] / 1e6,
+        (double) nanos[(int) (nanos.length * 0.99)] / 1e6);
+  }
+
+  private static int freePort() throws IOException {
+    try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      return socket.getLocalPort();
+    }
+  }
+}

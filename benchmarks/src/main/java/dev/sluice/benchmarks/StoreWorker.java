@@ -1,0 +1,133 @@
+package dev.sluice.benchmarks;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.Sluice;
+import dev.sluice.quota.Budget;
+import dev.sluice.quota.Limits;
+import dev.sluice.quota.Organization;
+import dev.sluice.quota.Permit;
+import dev.sluice.redis.RedisQuotaStore;
+import dev.sluice.sqlite.SqliteQuotaStore;
+import io.github.bucket4j.Bucket;
+import io.github.bucket4j.BucketConfiguration;
+import io.github.bucket4j.distributed.proxy.RemoteBucketBuilder;
+import io.github.bucket4j.distributed.proxy.optimization.Optimizations;
+import io.github.bucket4j.redis.jedis.Bucket4jJedis;
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.io.PrintWriter;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.LongSupplier;
+import java.util.stream.LongStream;
+import redis.clients.jedis.RedisClient;
+
+/** One process of {@link StoreBenchmark}. For each line "SECONDS RATE" it prints its latencies. */
+final class StoreWorker {
+  private static final String MODEL = "gpt-4o-mini";
+
+  /** No limit is reached, so that what is measured is the store and not a wait for quota. */
+  private static final long ROOMY = 1_000_000_000;
+
+  private StoreWorker() {}
+
+  public static void main(String[] arguments) throws Exception {
+    String subject = arguments[0];
+    LongSupplier admit =
+        subject.startsWith("bucket4j")
+            ? bucket4j(subject, arguments[1])
+            : sluice(subject, arguments[1]);
+    int threads = Integer.parseInt(arguments[2]);
+    ExecutorService pool = Executors.newFixedThreadPool(threads);
+    BufferedReader in = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+    PrintWriter out = new PrintWriter(System.out, false, UTF_8);
+    try {
+      for (String line; (line = in.readLine()) != null; ) {
+        String[] words = line.split(" ", 2);
+        long end = System.nanoTime() + Long.parseLong(words[0]) * 1_000_000_000;
+        int rate = Integer.parseInt(words[1]);
+        Callable<long[]> loop =
+            () -> loop(admit, end, rate == 0 ? 0 : 1_000_000_000L * threads / rate);
+        List<Future<long[]>> results = pool.invokeAll(Collections.nCopies(threads, loop));
+        for (Future<long[]> result : results) {
+          LongStream.of(result.get()).forEach(out::println);
+        }
+        out.println("end");
+        out.flush();
+      }
+    } finally {
+      pool.shutdownNow();
+    }
+  }
+
+  /** A paced call's latency counts from when it was due, so that a stall delays those behind it. */
+  private static long[] loop(LongSupplier admit, long end, long interval) {
+    LongStream.Builder latencies = LongStream.builder();
+    long due = System.nanoTime() + ThreadLocalRandom.current().nextLong(interval + 1);
+    while (due < end && System.nanoTime() < end) {
+      while (System.nanoTime() < due) {
+        LockSupport.parkNanos(due - System.nanoTime());
+      }
+      latencies.add(admit.getAsLong() - due);
+      due = interval == 0 ? System.nanoTime() : due + interval;
+    }
+    return latencies.build().toArray();
+  }
+
+  /** Reserves under four ceilings, a budget and a concurrency cap, and then settles. */
+  private static LongSupplier sluice(String store, String address) {
+    Limits limits =
+        Limits.builder().rpm(ROOMY).rpd(ROOMY).tpm(1_000 * ROOMY).tpd(1_000 * ROOMY).build();
+    Sluice.Builder builder =
+        Sluice.builder()
+            .baseUrl("http://localhost/v1") // Never called.
+            .organization(
+                Organization.builder("acme")
+                    .limits(MODEL, limits)
+                    .budget(Budget.monthly(1_000_000))
+                    .maxConcurrency(10_000)
+                    .build());
+    if (store.equals("redis")) {
+      builder.store(RedisQuotaStore.connect(address));
+    } else if (store.equals("sqlite")) {
+      builder.store(SqliteQuotaStore.open(Path.of(address)));
+    }
+    Sluice client = builder.build();
+    return () -> {
+      Permit permit = client.quota().acquire(MODEL, 500, 200);
+      long admittedAt = System.nanoTime();
+      permit.settle(500, 100);
+      return admittedAt;
+    };
+  }
+
+  /** Takes one token under two limits. Bucket4j has no second unit and nothing to settle. */
+  private static LongSupplier bucket4j(String subject, String address) {
+    BucketConfiguration limits =
+        BucketConfiguration.builder()
+            .addLimit(limit -> limit.capacity(ROOMY).refillGreedy(ROOMY, Duration.ofMinutes(1)))
+            .addLimit(limit -> limit.capacity(ROOMY).refillGreedy(ROOMY, Duration.ofDays(1)))
+            .build();
+    RemoteBucketBuilder<byte[]> builder =
+        Bucket4jJedis.casBasedBuilder(RedisClient.create(address)).build().builder();
+    if (subject.endsWith("batching")) {
+      builder = builder.withOptimization(Optimizations.batching());
+    }
+    Bucket bucket = builder.build(subject.getBytes(UTF_8), () -> limits);
+    return () -> {
+      if (!bucket.tryConsume(1)) {
+        throw new IllegalStateException("The bucket ran dry");
+      }
+      return System.nanoTime();
+    };
+  }
+}
