@@ -17,6 +17,7 @@
     <module>sdk-extras/redis</module>
     <module>sdk-bulk</module>
     <module>sdk-cli</module>
+    <module>sdk-examples</module>
   </modules>
 
   <properties>
@@ -118,7 +119,7 @@
       <id>benchmarks</id>
       <modules>
         <module>benchmarks</module>
-      </modules>
+  </modules>
     </profile>
     <!-- The formatter, Error Prone and NullAway. -Dquick builds without them. -->
     <profile>
