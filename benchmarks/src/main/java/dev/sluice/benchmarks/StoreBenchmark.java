@@ -46,14 +46,14 @@ public final class StoreBenchmark {
         throw new IOException("redis-server did not start");
       }
       System.out.println(
-          "| Subject | Most a second | p50, ms | p99, ms | Paced at 2,000 a second | p50, ms | p99, ms |");
-      System.out.println("|---|--:|--:|--:|--:|--:|--:|");
+          "| Subject | Most a second | p50, ms | p99, ms | Paced at 2,000 a second | p50, ms | p99, ms | Redis' CPU, % |");
+      System.out.println("|---|--:|--:|--:|--:|--:|--:|--:|");
       for (String subject : subjects) {
         String address =
             subject.equals("sqlite")
                 ? folder.resolve("quota.db").toString()
                 : "redis://127.0.0.1:" + port;
-        System.out.println(measure(subject, address, seconds));
+        System.out.println(measure(subject, address, seconds, redis));
       }
     } finally {
       ProcessHandle.current().children().forEach(ProcessHandle::destroyForcibly);
@@ -66,7 +66,11 @@ public final class StoreBenchmark {
     }
   }
 
-  private static String measure(String subject, String address, int seconds) throws Exception {
+  private static String measure(String subject, String address, int seconds, Process redis)
+      throws Exception {
+    if (subject.equals("redis") || subject.equals("sqlite")) {
+      StoreWorker.age(subject, address);
+    }
     // Memory cannot be shared, so there one process has all the threads.
     int processes = subject.equals("memory") ? 1 : PROCESSES;
     String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
@@ -86,12 +90,10 @@ public final class StoreBenchmark {
               .start());
     }
     phase(workers, seconds, 0); // Warm-up.
-    String row =
-        "| "
-            + subject
-            + " |"
-            + phase(workers, seconds, 0)
-            + phase(workers, seconds, PACED_RATE / processes);
+    String row = "| " + subject + " |" + phase(workers, seconds, 0);
+    long before = cpuMillis(redis);
+    row += phase(workers, seconds, PACED_RATE / processes);
+    row += " " + (cpuMillis(redis) - before) / (10L * seconds) + " |";
     for (Process worker : workers) {
       worker.getOutputStream().close();
       worker.waitFor();
@@ -124,6 +126,10 @@ public final class StoreBenchmark {
         nanos.length / seconds,
         (double) nanos[nanos.length / 2] / 1e6,
         (double) nanos[(int) (nanos.length * 0.99)] / 1e6);
+  }
+
+  private static long cpuMillis(Process process) {
+    return process.info().totalCpuDuration().orElseThrow().toMillis();
   }
 
   private static int freePort() throws IOException {

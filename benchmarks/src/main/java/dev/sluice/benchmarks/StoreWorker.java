@@ -7,6 +7,7 @@ import dev.sluice.quota.Budget;
 import dev.sluice.quota.Limits;
 import dev.sluice.quota.Organization;
 import dev.sluice.quota.Permit;
+import dev.sluice.quota.QuotaStore;
 import dev.sluice.redis.RedisQuotaStore;
 import dev.sluice.sqlite.SqliteQuotaStore;
 import io.github.bucket4j.Bucket;
@@ -15,17 +16,20 @@ import io.github.bucket4j.distributed.proxy.RemoteBucketBuilder;
 import io.github.bucket4j.distributed.proxy.optimization.Optimizations;
 import io.github.bucket4j.redis.jedis.Bucket4jJedis;
 import java.io.BufferedReader;
+import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.LongSupplier;
 import java.util.stream.LongStream;
@@ -83,25 +87,59 @@ final class StoreWorker {
     return latencies.build().toArray();
   }
 
-  /** Reserves under four ceilings, a budget and a concurrency cap, and then settles. */
-  private static LongSupplier sluice(String store, String address) {
+  private static QuotaStore open(String store, String address) {
+    return store.equals("redis")
+        ? RedisQuotaStore.connect(address)
+        : SqliteQuotaStore.open(Path.of(address));
+  }
+
+  private static Sluice.Builder client() {
     Limits limits =
         Limits.builder().rpm(ROOMY).rpd(ROOMY).tpm(1_000 * ROOMY).tpd(1_000 * ROOMY).build();
-    Sluice.Builder builder =
-        Sluice.builder()
-            .baseUrl("http://localhost/v1") // Never called.
-            .organization(
-                Organization.builder("acme")
-                    .limits(MODEL, limits)
-                    .budget(Budget.monthly(1_000_000))
-                    .maxConcurrency(10_000)
-                    .build());
-    if (store.equals("redis")) {
-      builder.store(RedisQuotaStore.connect(address));
-    } else if (store.equals("sqlite")) {
-      builder.store(SqliteQuotaStore.open(Path.of(address)));
+    return Sluice.builder()
+        .baseUrl("http://localhost/v1") // Never called.
+        .organization(
+            Organization.builder("acme")
+                .limits(MODEL, limits)
+                .budget(Budget.monthly(1_000_000))
+                .maxConcurrency(10_000)
+                .build());
+  }
+
+  /** Fills every window with a day of use, since a state that is new is smaller and so faster. */
+  static void age(String subject, String address) {
+    AtomicLong millisAgo = new AtomicLong(Duration.ofDays(1).toMillis());
+    try (QuotaStore store = open(subject, address);
+        Sluice client = client().store(new Backdated(store, millisAgo)).build()) {
+      while (millisAgo.get() > 0) {
+        client.quota().acquire(MODEL, 500_000, 0).settle(500_000, 0);
+        millisAgo.addAndGet(
+            millisAgo.get() > 60_000 ? -Math.min(338_000, millisAgo.get() - 60_000) : -240);
+      }
     }
-    Sluice client = builder.build();
+  }
+
+  private record Backdated(QuotaStore store, AtomicLong millisAgo) implements QuotaStore {
+    @Override
+    public void update(String key, Update update) throws IOException {
+      store.update(key, (state, now) -> update.apply(state, now.minusMillis(millisAgo.get())));
+    }
+
+    @Override
+    public Set<String> keys() throws IOException {
+      return store.keys();
+    }
+
+    @Override
+    public String name() {
+      return store.name();
+    }
+  }
+
+  /** Reserves under four ceilings, a budget and a concurrency cap, and then settles. */
+  private static LongSupplier sluice(String store, String address) {
+    Sluice client =
+        (store.equals("memory") ? client() : client().store(open(store, address))).build();
     return () -> {
       Permit permit = client.quota().acquire(MODEL, 500, 200);
       long admittedAt = System.nanoTime();

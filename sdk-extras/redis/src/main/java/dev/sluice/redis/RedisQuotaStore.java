@@ -30,8 +30,8 @@ import redis.clients.jedis.exceptions.JedisException;
 /**
  * Shares quota across machines through Redis 5 or later, or Valkey. All time comes from the server.
  *
- * <p>An update is a compare-and-swap: one round trip if this process made the last one, otherwise
- * two. When processes collide, the one that has waited longest goes next.
+ * <p>An update is a compare-and-swap: one round trip while this process is alone on a key,
+ * otherwise two. When processes collide, the one that has waited longest goes next.
  */
 public final class RedisQuotaStore implements QuotaStore {
   private static final byte[] SWAP = script();
@@ -65,9 +65,12 @@ public final class RedisQuotaStore implements QuotaStore {
     }
   }
 
+  /** What an update left, and whether no other process had written since the one before it. */
+  private record Last(Seen after, boolean alone) {}
+
   private final @Nullable RedisAddress address;
   private final AtomicReference<@Nullable UnifiedJedis> client;
-  private final Map<String, Seen> lastSeen = new ConcurrentHashMap<>();
+  private final Map<String, Last> lastUpdates = new ConcurrentHashMap<>();
   private final String stampPrefix = FORMAT + UUID.randomUUID() + ":";
   private final AtomicLong updates = new AtomicLong();
   private volatile boolean closed;
@@ -99,15 +102,18 @@ public final class RedisQuotaStore implements QuotaStore {
   @Override
   public void update(String key, Update update) throws IOException {
     // Removed until the update is done: after a failure nobody knows what Redis holds.
-    Seen seen = lastSeen.remove(key);
-    Seen after = swap(key, update, seen != null && seen.isFresh() ? seen : null);
-    if (lastSeen.size() >= MAX_REMEMBERED) {
-      lastSeen.clear();
+    Last last = lastUpdates.remove(key);
+    // Computing on a remembered state saves a round trip, but is wasted work among rivals.
+    Seen guess = last != null && last.alone && last.after.isFresh() ? last.after : null;
+    Last done = swap(key, update, last == null ? "" : last.after.stamp, guess);
+    if (lastUpdates.size() >= MAX_REMEMBERED) {
+      lastUpdates.clear();
     }
-    lastSeen.put(key, after);
+    lastUpdates.put(key, done);
   }
 
-  private Seen swap(String key, Update update, @Nullable Seen seen) throws IOException {
+  private Last swap(String key, Update update, String leftStamp, @Nullable Seen seen)
+      throws IOException {
     List<byte[]> keys = List.of(bytes(PREFIX + key + STATE), bytes(PREFIX + key + TURN));
     String stamp = stampPrefix + updates.incrementAndGet();
     long start = System.nanoTime();
@@ -127,9 +133,11 @@ public final class RedisQuotaStore implements QuotaStore {
       long outcome = (Long) reply.get(0);
       long now = (Long) reply.get(1);
       if (outcome == DONE && seen != null) {
-        return written == null
-            ? new Seen(seen.stamp, seen.state, now, System.nanoTime())
-            : new Seen(stamp, () -> written, now, System.nanoTime());
+        Seen after =
+            written == null
+                ? new Seen(seen.stamp, seen.state, now, System.nanoTime())
+                : new Seen(stamp, () -> written, now, System.nanoTime());
+        return new Last(after, seen.stamp.equals(leftStamp));
       }
       // A first use may spend long on connecting, which is no reason to give up.
       if (round > 2 && age > RedisAddress.TIMEOUT.toNanos()) {
