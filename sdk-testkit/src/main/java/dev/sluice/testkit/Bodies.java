@@ -12,12 +12,15 @@ import java.util.Base64;
 import java.util.List;
 import java.util.Random;
 import java.util.StringTokenizer;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import okio.ByteString;
 
 /** One successful reply, in OpenAI's shapes. */
 final class Bodies {
   private static final ObjectMapper JSON = new ObjectMapper();
-  private static final int EXTRACT_WORDS = 40;
+  private static final int DEFAULT_TOKENS = 40;
+  private static final Pattern LENGTH = Pattern.compile("at most (\\d{1,6}) words");
   private static final String ONE_PIXEL_PNG =
       "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg==";
 
@@ -49,10 +52,16 @@ final class Bodies {
 
   private void extract() {
     StringTokenizer words = new StringTokenizer(Demand.lastText(demand.body()));
-    for (long cap = demand.outputCap(); words.hasMoreTokens() && outputTokens < EXTRACT_WORDS; ) {
+    JsonNode first = demand.body().path("messages").path(0);
+    Matcher asked =
+        LENGTH.matcher(
+            first.path("role").asText().equals("system") ? first.path("content").asText() : "");
+    // A word of a model's prose takes about a token and a quarter.
+    long length = asked.find() ? Long.parseLong(asked.group(1)) * 5 / 4 : DEFAULT_TOKENS;
+    for (long cap = demand.outputCap(); words.hasMoreTokens() && outputTokens < length; ) {
       String word = words.nextToken();
       // Unspaced scripts have no words to count.
-      int letters = Math.min(24, word.codePointCount(0, word.length()));
+      int letters = Math.min(60, word.codePointCount(0, word.length()));
       word = word.substring(0, word.offsetByCodePoints(0, letters));
       long tokens = Math.max(1, Demand.tokens(word));
       if (outputTokens + tokens > cap) {

@@ -130,27 +130,32 @@ final class Delivery {
 
   /** Returns false if the client hung up, or the simulator closed, first. */
   private boolean await(Future<?> event) {
-    working(-1);
     try {
       while (!closing.getAsBoolean()) {
-        try {
-          event.get(100, MILLISECONDS);
+        if (happensSoon(event)) {
           return true;
-        } catch (TimeoutException e) {
-          if (connection.hungUp()) {
-            request.abandoned();
-            break;
-          }
+        } else if (connection.hungUp()) {
+          request.abandoned();
+          break;
         }
       }
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
-    } catch (ExecutionException e) {
-      throw new AssertionError(e);
+    }
+    return false;
+  }
+
+  /** The only place where a reply under way lets virtual time move. */
+  private boolean happensSoon(Future<?> event) throws InterruptedException {
+    working(-1);
+    try {
+      event.get(100, MILLISECONDS);
+      return true;
+    } catch (TimeoutException | ExecutionException e) {
+      return false;
     } finally {
       working(1);
     }
-    return false;
   }
 
   private void working(int change) {

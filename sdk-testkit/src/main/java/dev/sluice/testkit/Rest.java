@@ -48,8 +48,9 @@ final class Rest {
     int running = 0;
     for (int i = 0; threads != null && i < threads.length && running < 2; i++) {
       try (InputStream in = new FileInputStream(new File(threads[i], "stat"))) {
+        // The compiler's threads count too: others can be waiting for a lock that they hold.
         String stat = new String(in.readNBytes(48), ISO_8859_1);
-        if ((stat.contains(") R ") || stat.contains(") D ")) && !stat.contains("CompilerThre")) {
+        if (stat.contains(") R ") || stat.contains(") D ")) {
           running++;
         }
       } catch (IOException e) {
