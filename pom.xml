@@ -13,6 +13,7 @@
   <modules>
     <module>sdk-testkit</module>
     <module>sdk-core</module>
+    <module>sdk-extras/yaml</module>
     <module>sdk-extras/sqlite</module>
     <module>sdk-extras/redis</module>
     <module>sdk-bulk</module>

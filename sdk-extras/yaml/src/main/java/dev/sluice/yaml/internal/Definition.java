@@ -1,0 +1,358 @@
+package dev.sluice.yaml.internal;
+
+import static dev.sluice.yaml.internal.Values.COUNT;
+import static dev.sluice.yaml.internal.Values.DECIMAL;
+import static dev.sluice.yaml.internal.Values.DOLLARS;
+import static dev.sluice.yaml.internal.Values.DURATION;
+import static dev.sluice.yaml.internal.Values.FLAG;
+import static dev.sluice.yaml.internal.Values.INT;
+import static dev.sluice.yaml.internal.Values.SHARE;
+import static dev.sluice.yaml.internal.Values.SIZE;
+import static dev.sluice.yaml.internal.Values.TEXT;
+import static dev.sluice.yaml.internal.Values.oneOf;
+import static dev.sluice.yaml.internal.Values.suggest;
+
+import dev.sluice.Provider;
+import dev.sluice.Sluice;
+import dev.sluice.cache.CachePolicy;
+import dev.sluice.models.ModelCatalog;
+import dev.sluice.models.ModelSpec;
+import dev.sluice.retry.BreakerPolicy;
+import dev.sluice.retry.RetryPolicy;
+import dev.sluice.yaml.internal.Section.ValueType;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** The top-level settings, and what one configuration says of them. */
+public final class Definition {
+  private static final class Retry {
+    final RetryPolicy.Builder policy = RetryPolicy.builder();
+    Duration base = RetryPolicy.DEFAULT.backoff(1);
+    Duration cap = RetryPolicy.DEFAULT.backoff(Integer.MAX_VALUE);
+  }
+
+  private static final class Breaker {
+    double rate = BreakerPolicy.DEFAULT.failureRate();
+    int calls = BreakerPolicy.DEFAULT.minimumCalls();
+    int inARow = BreakerPolicy.DEFAULT.failuresInARow();
+  }
+
+  private static final class Cache {
+    CachePolicy policy = CachePolicy.DEFAULT;
+  }
+
+  private static final class Prices {
+    final ModelSpec.Builder spec;
+    @Nullable Double input;
+    @Nullable Double cachedInput;
+    @Nullable Double output;
+
+    Prices(ModelSpec.Builder spec) {
+      this.spec = spec;
+    }
+  }
+
+  private static final ValueType<Retry> RETRY =
+      new Section<Retry>()
+          .add(
+              "max-attempts",
+              INT,
+              "Attempts for a call, the first included. The default is 6.",
+              (it, n) -> it.policy.maxAttempts(n))
+          .add(
+              "backoff",
+              DURATION,
+              "The first wait, which then doubles. The default is 1s.",
+              (it, base) -> it.base = base)
+          .add(
+              "max-backoff",
+              DURATION,
+              "The longest wait. The default is 60s.",
+              (it, cap) -> it.cap = cap)
+          .add(
+              "jitter",
+              FLAG,
+              "Whether each wait is random, up to its full length. The default is true.",
+              (it, on) -> it.policy.jitter(on))
+          .add(
+              "max-elapsed",
+              DURATION,
+              "No retry starts later than this. The default is no limit.",
+              (it, time) -> it.policy.maxElapsed(time))
+          .type(Retry::new);
+
+  private static final ValueType<Breaker> BREAKER =
+      new Section<Breaker>()
+          .add(
+              "failure-rate",
+              SHARE,
+              "The share of failed calls that opens it; 0 for none. The default is 50%.",
+              (it, rate) -> it.rate = rate)
+          .add(
+              "minimum-calls",
+              INT,
+              "The fewest calls from which that is judged. The default is 20.",
+              (it, n) -> it.calls = n)
+          .add(
+              "failures-in-a-row",
+              INT,
+              "This many in a row open it too. The default is no such rule.",
+              (it, n) -> it.inARow = n)
+          .type(Breaker::new);
+
+  private static final ValueType<Cache> CACHE =
+      new Section<Cache>()
+          .add(
+              "ttl",
+              DURATION,
+              "How long a reply is kept. The default is 10m.",
+              (it, ttl) -> it.policy = it.policy.withTtl(ttl))
+          .add(
+              "max-size",
+              SIZE,
+              "Memory for replies; 0 turns the cache off. The default is 32MB.",
+              (it, size) -> it.policy = it.policy.withMaxBytes(size))
+          .add(
+              "any-temperature",
+              FLAG,
+              "Whether to cache above temperature 0. The default is false.",
+              (it, any) -> it.policy = any ? it.policy.withAnyTemperature() : it.policy)
+          .type(Cache::new);
+
+  private static final Section<Prices> PRICES =
+      new Section<Prices>()
+          .add(
+              "input",
+              DOLLARS,
+              "US dollars for a million prompt tokens.",
+              (it, usd) -> it.input = usd)
+          .add(
+              "cached-input",
+              DOLLARS,
+              "The same, from the provider's cache.",
+              (it, usd) -> it.cachedInput = usd)
+          .add(
+              "output",
+              DOLLARS,
+              "US dollars for a million output tokens.",
+              (it, usd) -> it.output = usd)
+          .add(
+              "context-window",
+              COUNT,
+              "The most tokens of prompt and output.",
+              (it, n) -> it.spec.contextWindow(n))
+          .add("max-output", COUNT, "The most tokens of output.", (it, n) -> it.spec.maxOutput(n));
+
+  /** Every setting. */
+  public static final Section<Definition> ROOT =
+      new Section<Definition>()
+          .add(
+              "version",
+              TEXT,
+              "The version of these settings, which is 1.",
+              (it, version) -> requireKnown(version))
+          .add(
+              "base-url",
+              TEXT,
+              "The API's address. The default is the provider's.",
+              Definition::baseUrl)
+          .add(
+              "provider",
+              oneOf(Provider.all(), Provider::name),
+              "The provider's profile. By default it follows from the address.",
+              Definition::provider)
+          .add(
+              "api-key-env",
+              Variable.TYPE,
+              "The environment variable that holds the key, where an organization lists none.",
+              (it, variable) -> it.apiKey = variable)
+          .add(
+              "allow-plain-http",
+              FLAG,
+              "Whether a key may travel unencrypted to another host. The default is false.",
+              client(Sluice.Builder::allowPlainHttp))
+          .add(
+              "store",
+              TEXT,
+              "Where quota is shared: memory, a file that ends in .db, or redis://HOST:PORT.",
+              (it, store) -> it.store = Stores.checked(store))
+          .add(
+              "store-env",
+              Variable.TYPE,
+              "The environment variable that names the store, for an address with a password.",
+              Definition::storeVariable)
+          .add(
+              "local-share",
+              SHARE,
+              "The share of each limit to use while the store is down. By default calls wait.",
+              client(Sluice.Builder::localShare))
+          .add(
+              "max-concurrency",
+              INT,
+              "The client's calls in flight. The default is 1024.",
+              client(Sluice.Builder::maxConcurrency))
+          .add(
+              "max-queue",
+              INT,
+              "The client's waiting calls. The default is 100000.",
+              client(Sluice.Builder::maxQueue))
+          .add(
+              "max-requests-per-second",
+              DECIMAL,
+              "Spaces attempts evenly. The default is no spacing.",
+              client(Sluice.Builder::maxRequestsPerSecond))
+          .add(
+              "max-wait",
+              DURATION,
+              "How long an attempt may wait for quota. The default is 1h.",
+              client(Sluice.Builder::maxWait))
+          .add(
+              "timeout",
+              DURATION,
+              "Bounds a whole call, waits and retries included. The default is no bound.",
+              client(Sluice.Builder::timeout))
+          .add(
+              "attempt-timeout",
+              DURATION,
+              "Bounds each attempt. The default is 10m.",
+              client(Sluice.Builder::attemptTimeout))
+          .add(
+              "stream-idle-timeout",
+              DURATION,
+              "Fails a stream that is silent for this long. The default is 5m.",
+              client(Sluice.Builder::streamIdleTimeout))
+          .add(
+              "retry",
+              RETRY,
+              "How failed attempts are repeated.",
+              client((to, it) -> to.retry(it.policy.backoff(it.base, it.cap).build())))
+          .add(
+              "breaker",
+              BREAKER,
+              "When a failing model is left alone.",
+              client((to, it) -> to.breaker(new BreakerPolicy(it.rate, it.calls, it.inARow))))
+          .add("cache", CACHE, "What is cached.", client((to, it) -> to.cache(it.policy)))
+          .add(
+              "fallbacks",
+              TEXT.list(),
+              "Models that chat calls turn to, in order.",
+              client((to, models) -> models.forEach(to::fallback)))
+          .addEach(
+              "prices",
+              PRICES.later(),
+              "Prices and token limits by model, over the bundled ones.",
+              Definition::price)
+          .addEach(
+              "organizations",
+              Quotas.SECTION.later(),
+              "Keys, limits, shares and budgets by organization.",
+              (it, name, node) -> it.organizations.put(name, new Quotas(name, node)))
+          .add(
+              "default-organization",
+              TEXT,
+              "Whose quota a call uses if it names none. Needed if there are several.",
+              Definition::defaultOrganization);
+
+  public final Node root;
+  public final Map<String, Quotas> organizations = new LinkedHashMap<>();
+  public final List<Consumer<Sluice.Builder>> clientSettings = new ArrayList<>();
+  public @Nullable String baseUrl;
+  public @Nullable Provider provider;
+  public @Nullable Variable apiKey;
+  public @Nullable String store;
+  public @Nullable Variable storeVariable;
+  public @Nullable String defaultOrganization;
+  private ModelCatalog catalog = ModelCatalog.bundled();
+
+  /** Reads and checks a configuration. */
+  public Definition(Node root, boolean needsVersion) {
+    this.root = root;
+    // First, because a later version's settings would otherwise be reported as misspelt.
+    Node version = root.settings(Set.of("version")).get("version");
+    if (version != null) {
+      Section.at(version, () -> requireKnown(version.text()));
+    }
+    ROOT.read(root, this);
+    if (version == null && needsVersion) {
+      throw root.problem("Add \"version: 1\" as the first line.");
+    }
+  }
+
+  private static String requireKnown(String version) {
+    if (!version.equals("1") && !version.equals("1.0")) {
+      throw new IllegalArgumentException(
+          "This Sluice reads version 1. A later one needs a newer Sluice.");
+    }
+    return version;
+  }
+
+  private static <V> BiConsumer<Definition, V> client(BiConsumer<Sluice.Builder, V> setter) {
+    return (definition, value) -> {
+      // A builder refuses a bad value now, while its place is still known.
+      setter.accept(Sluice.builder(), value);
+      definition.clientSettings.add(builder -> setter.accept(builder, value));
+    };
+  }
+
+  private void baseUrl(String url) {
+    if (!url.matches("(?i)https?://[^@/\\s$]+(/\\S*)?")) {
+      throw new IllegalArgumentException(
+          "Expected an address such as https://api.openai.com/v1, with no password in it.");
+    }
+    baseUrl = url;
+    clientSettings.add(builder -> builder.baseUrl(url));
+  }
+
+  private void provider(Provider profile) {
+    provider = profile;
+    clientSettings.add(builder -> builder.provider(profile));
+  }
+
+  private void storeVariable(Variable variable) {
+    if (store != null) {
+      throw new IllegalArgumentException("\"store\" is set too. Keep one of the two.");
+    }
+    storeVariable = variable;
+  }
+
+  private void price(String model, Node node) {
+    // The bundled prices go as a whole, or its higher price for long prompts would outlive them.
+    Prices prices = new Prices(ModelSpec.builder(model));
+    ModelCatalog.bundled()
+        .find(model)
+        .ifPresent(
+            spec -> {
+              spec.contextWindow().ifPresent(prices.spec::contextWindow);
+              spec.maxInput().ifPresent(prices.spec::maxInput);
+              spec.maxOutput().ifPresent(prices.spec::maxOutput);
+            });
+    PRICES.read(node, prices);
+    if (prices.input == null || prices.output == null) {
+      throw node.problem("Give both \"input\" and \"output\", in US dollars for a million tokens.");
+    }
+    prices.spec.price(
+        prices.input, Objects.requireNonNullElse(prices.cachedInput, prices.input), prices.output);
+    catalog = catalog.with(prices.spec.build());
+  }
+
+  private void defaultOrganization(String name) {
+    if (!organizations.containsKey(name)) {
+      throw new IllegalArgumentException(
+          "It is not under \"organizations\". " + suggest(name, organizations.keySet()));
+    }
+    defaultOrganization = name;
+  }
+
+  /** The bundled prices with this configuration's on top. */
+  public ModelCatalog catalog() {
+    return catalog;
+  }
+}

@@ -1,0 +1,138 @@
+package dev.sluice.yaml.internal;
+
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
+import java.util.function.Supplier;
+
+/** A group of named settings, each of which changes a {@code T}. */
+public final class Section<T> {
+  /** One setting, as an IDE or the manual shows it. */
+  public record Setting(String name, ValueType<?> type, String description) {}
+
+  /**
+   * How to read a value.
+   *
+   * @param javaType what an IDE should expect
+   * @param choices the values to offer, if they are few
+   * @param parts the settings inside it, or inside each of its entries
+   */
+  public record ValueType<V>(
+      String javaType, Function<Node, V> read, List<String> choices, List<Setting> parts) {
+    static <V> ValueType<V> text(Class<?> javaType, Function<String, V> parse) {
+      return new ValueType<>(
+          javaType.getName(), node -> parse.apply(node.text()), List.of(), List.of());
+    }
+
+    ValueType<List<V>> list() {
+      return new ValueType<>(
+          "java.util.List<" + javaType + ">",
+          node -> node.items().stream().map(this::from).toList(),
+          choices,
+          parts);
+    }
+
+    V from(Node node) {
+      return at(node, () -> read.apply(node));
+    }
+  }
+
+  private final List<Setting> settings = new ArrayList<>();
+  private final Map<String, BiConsumer<T, Node>> readers = new LinkedHashMap<>();
+
+  /** Adds a setting. Settings apply in this order, whatever their order in the file. */
+  <V> Section<T> add(String name, ValueType<V> type, String description, BiConsumer<T, V> set) {
+    settings.add(new Setting(name, type, description));
+    readers.put(name, (target, node) -> set.accept(target, type.read().apply(node)));
+    return this;
+  }
+
+  /** Adds a setting whose entries the user names. */
+  <V> Section<T> addEach(
+      String name, ValueType<V> type, String description, EntrySetter<T, V> set) {
+    var map =
+        new ValueType<>(
+            "java.util.Map<java.lang.String," + type.javaType() + ">",
+            Node::entries,
+            List.of(),
+            type.parts());
+    return add(
+        name,
+        map,
+        description,
+        (target, entries) ->
+            entries.forEach(
+                (key, node) ->
+                    at(
+                        node,
+                        () -> {
+                          set.accept(target, key, type.from(node));
+                          return key;
+                        })));
+  }
+
+  /** Takes one named entry. */
+  interface EntrySetter<T, V> {
+    void accept(T target, String name, V value);
+  }
+
+  /** Adds all of another section's settings, which change a part of the target. */
+  <P> Section<T> include(Section<P> other, Function<T, P> part) {
+    settings.addAll(other.settings);
+    other.readers.forEach(
+        (name, reader) ->
+            readers.put(name, (target, node) -> reader.accept(part.apply(target), node)));
+    return this;
+  }
+
+  /** This section as a value that starts from {@code blank}. */
+  ValueType<T> type(Supplier<T> blank) {
+    return new ValueType<>(
+        "java.lang.Object", node -> read(node, blank.get()), List.of(), settings);
+  }
+
+  /** This section, to be read once its target is known. */
+  ValueType<Node> later() {
+    return new ValueType<>("java.lang.Object", node -> node, List.of(), settings);
+  }
+
+  /** The settings, in order. */
+  public List<Setting> settings() {
+    return List.copyOf(settings);
+  }
+
+  T read(Node node, T target) {
+    Map<String, Node> given = node.settings(readers.keySet());
+    given.forEach(
+        (name, child) -> {
+          if (!readers.containsKey(name)) {
+            throw child.problem("Unknown setting. " + Values.suggest(name, readers.keySet()));
+          }
+        });
+    readers.forEach(
+        (name, reader) -> {
+          Node child = given.get(name);
+          if (child != null) {
+            at(
+                child,
+                () -> {
+                  reader.accept(target, child);
+                  return name;
+                });
+          }
+        });
+    return target;
+  }
+
+  /** The builders check their own ranges; this adds the place to what they say. */
+  static <V> V at(Node node, Supplier<V> step) {
+    try {
+      return step.get();
+    } catch (IllegalArgumentException e) {
+      throw node.problem(String.valueOf(e.getMessage()));
+    }
+  }
+}
