@@ -102,6 +102,11 @@ public final class CallOptions {
     return Optional.ofNullable(values.beforeSend);
   }
 
+  /** See {@link Builder#fallback}. */
+  public boolean fallback() {
+    return values.fallback;
+  }
+
   /** Builds {@link CallOptions}. */
   public static final class Builder {
     private Priority priority = Priority.NORMAL;
@@ -114,6 +119,7 @@ public final class CallOptions {
     private @Nullable String idempotencyKey;
     private Map<String, String> headers = Map.of();
     private boolean bypassCache;
+    private boolean fallback = true;
     private @Nullable RetryPolicy retry;
     private @Nullable Runnable beforeSend;
 
@@ -133,6 +139,7 @@ public final class CallOptions {
       copy.bypassCache = bypassCache;
       copy.retry = retry;
       copy.beforeSend = beforeSend;
+      copy.fallback = fallback;
       return copy;
     }
 
@@ -217,6 +224,12 @@ public final class CallOptions {
      */
     public Builder beforeSend(Runnable action) {
       beforeSend = action;
+      return this;
+    }
+
+    /** Whether the call may turn to the client's fallbacks. The default is true. */
+    public Builder fallback(boolean allowed) {
+      fallback = allowed;
       return this;
     }
 

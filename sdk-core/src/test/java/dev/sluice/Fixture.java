@@ -14,6 +14,7 @@ import dev.sluice.quota.Rule;
 import dev.sluice.testkit.Simulator;
 import dev.sluice.testkit.VirtualTime;
 import java.time.Duration;
+import ch.qos.logback.classic.Level;import ch.qos.logback.classic.Logger;import ch.qos.logback.classic.spi.ILoggingEvent;import ch.qos.logback.core.read.ListAppender;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -27,8 +28,8 @@ public final class Fixture implements AfterEachCallback {
   public static final CallOptions NO_WAIT = CallOptions.builder().maxWait(Duration.ZERO).build();
 
   public final VirtualTime time = new VirtualTime();
-  public final List<SluiceEvent> events = new CopyOnWriteArrayList<>();
-  private final List<AutoCloseable> open = new ArrayList<>();
+  public final List<SluiceEvent> events = Collections.synchronizedList(new ArrayList<>());
+ private final List<AutoCloseable> open = new ArrayList<>();
   private Simulator server;
 
   public Simulator server() {
@@ -73,7 +74,19 @@ public final class Fixture implements AfterEachCallback {
   }
 
   public <T extends SluiceEvent> List<T> events(Class<T> type) {
-    return events.stream().filter(type::isInstance).map(type::cast).toList();
+    return List.copyOf(events).stream().filter(type::isInstance).map(type::cast).toList();
+  }
+
+  /** What Sluice logs from now until the test ends. */
+  public List<ILoggingEvent> log() {
+    ListAppender<ILoggingEvent> appender = new ListAppender<>();
+    appender.list = new CopyOnWriteArrayList<>();
+    appender.start();
+    Logger logger = (Logger) LoggerFactory.getLogger("dev.sluice");
+    logger.setLevel(Level.TRACE);
+    logger.addAppender(appender);
+    open.add(() -> { logger.detachAppender(appender); logger.setLevel(null); });
+    return appender.list;
   }
 
   public static QuotaSnapshot snapshot(Sluice client) {

@@ -9,7 +9,10 @@ import java.util.Map;
  * {@link #throttled}, {@link #refund} and {@link #close} counts, so use try-with-resources.
  */
 public interface Permit extends AutoCloseable {
-  /** Learns the provider's limits from a response's headers. Call it before ending the permit. */
+  /**
+   * Learns the provider's limits from a response's headers. They count when the permit ends, unless
+   * it is refunded.
+   */
   void observe(Map<String, List<String>> headers);
 
   /** Ends the call with the usage that it reported, and frees what it did not use. */

@@ -84,7 +84,7 @@ public final class Gate {
     return organization;
   }
 
-  /** The rules for one kind of call; {@code project} and {@code consumer} may be empty. */
+  /** The rules for one kind of call; {@code consumer} may be empty. */
   public Plan plan(String model, String project, String consumer, Priority priority) {
     return definitions.plan(model, project, consumer, priority);
   }

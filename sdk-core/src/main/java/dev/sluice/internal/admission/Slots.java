@@ -76,6 +76,11 @@ public final class Slots {
         : Refusal.crowded(Rule.CLIENT_CAP, Dimension.QUEUE, maxQueue, maxQueue);
   }
 
+  /** Whether no call holds a slot or a place in the queue. */
+  public boolean isIdle() {
+    return inFlight.get() == 0 && waiting.get() == 0;
+  }
+
   void leaveQueue() {
     waiting.decrementAndGet();
   }

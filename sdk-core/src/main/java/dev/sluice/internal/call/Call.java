@@ -120,7 +120,7 @@ final class Call {
   }
 
   boolean hasFallback() {
-    return route == Route.CHAT && fallbacksUsed < settings.fallbacks.size();
+    return route == Route.CHAT && options.fallback() && fallbacksUsed < settings.fallbacks.size();
   }
 
   long maxWaitMillis() {

@@ -7,7 +7,8 @@ import org.jspecify.annotations.Nullable;
  * Whose call it is: the credential that it sends and the quota that it spends.
  *
  * @param key empty for none, or for a token that is fetched at each attempt
- * @param project the scope of the provider's project limits; empty if it is the organization's
+ * @param project the project's name; where none is named the key's fingerprint, since a key belongs
+ *     to one
  */
 record Caller(
     String key,

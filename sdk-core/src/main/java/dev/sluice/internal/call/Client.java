@@ -66,20 +66,20 @@ public final class Client {
   }
 
   public Models models() {
-    return options ->
-        Stage.result(
-            send(
-                new Call(
-                    endpoint,
-                    Route.MODELS,
-                    "models",
-                    JsonObject.EMPTY,
-                    Footprint.NONE,
-                    options,
-                    true,
-                    false),
-                "data",
-                ModelList::from));
+    return options -> {
+      Call call =
+          new Call(
+              endpoint,
+              Route.MODELS,
+              "models",
+              JsonObject.EMPTY,
+              Footprint.NONE,
+              options,
+              true,
+              false);
+      Exchange exchange = Stage.result(pipeline.start(call));
+      return ModelList.from(exchange.body(), Receipt.of(call, exchange));
+    };
   }
 
   public Quota quota() {

@@ -9,7 +9,6 @@ import dev.sluice.internal.args.Arguments;
 import dev.sluice.internal.dialect.Requests;
 import dev.sluice.internal.dialect.SafeText;
 import dev.sluice.internal.http.HttpClients;
-import dev.sluice.internal.http.Threads;
 import dev.sluice.quota.Organization;
 import dev.sluice.quota.Project;
 import dev.sluice.quota.QuotaStore;
@@ -54,7 +53,7 @@ public final class Endpoint {
     QuotaStore store =
         settings.store != null ? settings.store : MemoryStore.sharedOn(settings.clock);
     sharesStore = !store.isInMemory();
-    gates = new Gates(name, store, settings.clock, settings.scheduler, Threads.BLOCKING);
+    gates = new Gates(name, store, settings.clock, settings.scheduler, settings.storeWorkers);
     slots =
         new Slots(
             settings.maxConcurrency,
@@ -123,7 +122,7 @@ public final class Endpoint {
         key,
         gates.open(label != null ? label : fingerprint(key), organization),
         id == null ? null : Arguments.headerValue(id, "The organization's id"),
-        project,
+        project.isEmpty() ? fingerprint(key) : project,
         projectId == null ? null : Arguments.headerValue(projectId, "The project's id"));
   }
 

@@ -136,6 +136,9 @@ record QuotaService(Client client) implements Quota {
 
     @Override
     public void close() {
+      if (!readings.isEmpty()) {
+        lease.observe(readings, processingMillis, call.now(), false, null, -1);
+      }
       lease.end(Outcome.UNKNOWN);
     }
   }

@@ -61,6 +61,7 @@ public final class Settings implements Cloneable {
   public InstantSource clock = SteadyClock.INSTANCE;
   public ScheduledExecutorService scheduler = Threads.TIMER;
   Executor resume = Threads.RESUME;
+  Executor storeWorkers = Threads.BLOCKING;
 
   @Override
   public Settings clone() {

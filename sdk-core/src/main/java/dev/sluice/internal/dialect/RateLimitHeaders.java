@@ -207,7 +207,8 @@ public final class RateLimitHeaders {
       return couldBeMinute ? Window.UNKNOWN : Window.refilling(DAY);
     }
     if (reset <= MINUTE + 1_000) {
-      return Window.refilling(MINUTE);
+      // A bucket would be full well before then, so this window gives nothing back until it ends.
+      return reset > used * MINUTE / limit + 2_000 ? Window.fixed(reset) : Window.refilling(MINUTE);
     }
     if (reset > 10 * MINUTE) {
       return Window.fixed(reset);

@@ -48,10 +48,11 @@ public final class Assessment {
           .bucket(preset.measure(), preset.window().millis(), preset.limit(), Rule.PRESET, now);
     }
     checkProvider(plan.pool, pool.mirror());
-    if (!plan.projectPool.equals(plan.pool)) {
-      checkProvider(plan.projectPool, ledger.account(plan.projectPool).mirror());
+    Mirror project = ledger.projectMirror(plan);
+    if (project != null) {
+      checkProvider(plan.projectPool, project);
     }
-    refuse(pool.pacer().check(plan, pool.mirror(), lastChance, now));
+    refuse(pool.pacer().check(demand, pool.mirror(), lastChance, now));
 
     refuse(ledger.checkWhole(plan, weight));
   }

@@ -26,15 +26,20 @@ final class Bucket {
   /** For a fixed window, when it starts afresh; 0 for one that refills continuously. */
   private long resetsAt;
 
+  /** The end of the last window that a reading showed to be fixed. */
+  private long fixedUntil;
+
   // The newest reading, against which the next one shows what the provider really takes.
   private long lastSerial;
   private long lastArrival;
   private double lastRemaining;
-  private double lastSent;
+  private Mirror.Flow last = new Mirror.Flow();
 
-  // Fading sums of what the provider took and of what we expected it to take.
-  private double taken;
-  private double expected;
+  // Fading sums of how much more than expected the provider took, of how much more it could
+  // plausibly have taken, and of the output that came back meanwhile.
+  private double excess;
+  private double leeway;
+  private double output;
 
   Bucket(Measure measure, Window window, long limit, Rule source, long now) {
     this.measure = measure;
@@ -78,18 +83,32 @@ final class Bucket {
   }
 
   private double corrected(double charge, double most) {
-    return Math.min(most, charge * ratio());
+    return charge + (most - charge) * surcharge();
   }
 
-  private double ratio() {
-    return expected > 0 ? Math.max(1, taken / expected) : 1;
+  /** Where charges have fallen between what we expected (0) and the most that is plausible (1). */
+  private double surcharge() {
+    return leeway > 0 ? Math.max(0, Math.min(1, excess / leeway)) : 0;
+  }
+
+  /** Corrects a part of what {@code flow} has sent. */
+  private double corrected(double part, Mirror.Flow flow) {
+    return corrected(part, part * flow.most / Math.max(1, flow.sent));
   }
 
   /**
-   * What to keep in hand: more while calls that no reading has covered may cost more than we think.
+   * What to keep in hand. Calls in flight may cost more than we think, above all those of a burst;
+   * and a provider that charges output afterwards has done so since the last reading.
    */
-  double margin(double unconfirmed) {
-    return MARGIN * limit + unconfirmed * Math.min(1, 0.1 + (ratio() - 1));
+  double margin(Mirror.Flow flow, double latencyMillis) {
+    double unconfirmed = corrected(flow.unconfirmed, flow);
+    double steady = Math.min(unconfirmed, latencyMillis * perMilli());
+    // Doubled, because a prompt that costs less than expected hides part of the excess.
+    double outputShare = output > 0 ? Math.max(0, Math.min(1, 2 * excess / output)) : 0;
+    return MARGIN * limit
+        + 0.05 * steady
+        + (unconfirmed - steady)
+        + outputShare * Math.max(0, flow.output - last.output);
   }
 
   long millisUntil(double wanted, long now) {
@@ -126,27 +145,29 @@ final class Bucket {
     if (reading.remaining() < 0 || (resets > 0 && resets <= now)) {
       return;
     }
-    resetsAt = resets;
+    // Early in a fixed window that is nearly spent, its headers look like a continuous one's.
+    fixedUntil = Math.max(fixedUntil, resets);
+    resetsAt = resets > 0 ? resets : now < fixedUntil ? resetsAt : 0;
     double remaining = Math.min(limit, reading.remaining());
     if (!afresh) {
-      learnCharge(remaining, then.sent - lastSent, arrival.earliest());
+      learnCharge(remaining, then, arrival.earliest());
     } else if (!arrival.refused()) {
       // Until a second reading comes, assume that all that is missing went to our own calls.
-      expected = then.recent;
-      taken = Math.min(limit - remaining, then.recent * then.most / Math.max(1, then.sent));
+      leeway = then.unconfirmed * (then.most / Math.max(1, then.sent) - 1);
+      excess = Math.min(leeway, limit - remaining - then.unconfirmed);
     }
     lastSerial = serial;
     lastArrival = arrival.earliest();
     lastRemaining = remaining;
-    lastSent = then.sent;
+    last = then;
 
     double left = remaining - corrected(flow.sent - then.sent, flow.most - then.most);
     double atMost = Math.min((double) limit, left + refill(now - arrival.earliest()));
     // Calls admitted just before this one may have arrived after it.
-    double atLeast = left + refill(now - arrival.latest()) - then.recent * ratio();
-    if (afresh || atMost < level) {
+    double atLeast = left + refill(now - arrival.latest()) - corrected(then.recent, then);
+    if (!afresh && atMost < level) {
       level = atMost;
-    } else if (atLeast > level && fullAt <= arrival.earliest()) {
+    } else if (afresh || (atLeast > level && fullAt <= arrival.earliest())) {
       level = Math.min((double) limit, atLeast);
     }
   }
@@ -155,13 +176,16 @@ final class Bucket {
     return resetsAt > 0 ? 0 : millis * perMilli();
   }
 
-  private void learnCharge(double remaining, double sent, long arrival) {
+  private void learnCharge(double remaining, Mirror.Flow then, long arrival) {
+    double sent = then.sent - last.sent;
+    double most = then.most - last.most;
     double before = lastRemaining + refill(arrival - lastArrival);
     // Had the bucket overflowed or started afresh in between, the difference would mean nothing.
     if (resetsAt > 0 ? remaining <= lastRemaining : before <= limit) {
-      double fade = Math.exp(-4 * sent * ratio() / limit);
-      taken = taken * fade + before - remaining;
-      expected = expected * fade + sent;
+      double fade = Math.exp(-4 * corrected(sent, most) / limit);
+      excess = excess * fade + before - remaining - sent;
+      leeway = leeway * fade + most - sent;
+      output = output * fade + then.output - last.output;
     }
   }
 
@@ -170,6 +194,7 @@ final class Bucket {
     level(now);
     this.limit = limit;
     level = Math.max(0, remaining);
+    excess = 0;
     source = Rule.PROVIDER;
     confirmedAt = now;
   }
@@ -184,8 +209,9 @@ final class Bucket {
         .window(window)
         .numbers(limit)
         .name(source)
-        .numbers(levelAt, confirmedAt, fullAt, resetsAt, lastSerial, lastArrival)
-        .reals(level, lastRemaining, lastSent, taken, expected);
+        .numbers(levelAt, confirmedAt, fullAt, resetsAt, fixedUntil, lastSerial, lastArrival)
+        .reals(level, lastRemaining, excess, leeway, output);
+    last.write(out);
   }
 
   Bucket(Bytes.Reader in) {
@@ -194,12 +220,14 @@ final class Bucket {
     confirmedAt = in.number();
     fullAt = in.number();
     resetsAt = in.number();
+    fixedUntil = in.number();
     lastSerial = in.number();
     lastArrival = in.number();
     level = in.real();
     lastRemaining = in.real();
-    lastSent = in.real();
-    taken = in.real();
-    expected = in.real();
+    excess = in.real();
+    leeway = in.real();
+    output = in.real();
+    last.read(in);
   }
 }

@@ -114,13 +114,14 @@ public final class Ledger implements QuotaStore.State {
     Account pool = account(plan.pool);
     pool.pacer().send(demand, now);
     Mirror.Mark mark = pool.mirror().send(demand, now);
-    return new Ticket(
-        demand,
-        serial,
-        mark,
-        plan.projectPool.equals(plan.pool)
-            ? mark
-            : account(plan.projectPool).mirror().send(demand, now));
+    Mirror project = projectMirror(plan);
+    return new Ticket(demand, serial, mark, project == null ? null : project.send(demand, now));
+  }
+
+  /** Null until a reply has shown a limit of the project's own. */
+  @Nullable Mirror projectMirror(Plan plan) {
+    Account account = accounts.get(plan.projectPool);
+    return account == null ? null : account.mirror;
   }
 
   private List<Tally> talliesOf(Scope scope) {
@@ -135,10 +136,11 @@ public final class Ledger implements QuotaStore.State {
     Mirror.Arrival arrival = reply.arrival(now);
     for (Reading reading : reply.readings()) {
       Mirror mirror = reading.project() ? account(plan.projectPool).mirror() : pool.mirror();
+      Mirror.Mark mark = reading.project() ? ticket.projectMark : ticket.poolMark;
       mirror.read(
           reading,
           ticket.serial,
-          reading.project() ? ticket.projectMark : ticket.poolMark,
+          mark != null ? mark : mirror.adopt(ticket.poolMark, pool.mirror()),
           arrival,
           now);
     }
@@ -166,15 +168,16 @@ public final class Ledger implements QuotaStore.State {
       }
     }
     Account pool = account(plan.pool);
-    boolean sent = outcome.kind() != Outcome.Kind.NOT_SENT;
-    pool.mirror().end(ticket, sent, now);
-    if (!plan.projectPool.equals(plan.pool)) {
-      account(plan.projectPool).mirror().end(ticket, sent, now);
+
+    pool.mirror().end(ticket, outcome, sentAgo, now);
+    Mirror project = projectMirror(plan);
+    if (project != null) {
+      project.end(ticket, outcome, sentAgo, now);
     }
     if (outcome.kind() == Outcome.Kind.USED) {
       pool.sawOutput(outcome.outputTokens());
     } else if (pool.pacer().pausedMillis(now) == 0) {
-      pool.pacer().warmUp.failed();
+      pool.pacer().warmUp.failed(ticket.demand);
     }
   }
 

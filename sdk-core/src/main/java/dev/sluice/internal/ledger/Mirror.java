@@ -6,13 +6,14 @@ import dev.sluice.quota.Rule;
 import dev.sluice.quota.Window;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A copy of the provider's meter for one pool: its buckets, and what we have sent into them. */
 final class Mirror {
   /** How long after its admission a call may still be on its way. */
-  private static final double TRAVEL_MILLIS = 500;
+  private static final double TRAVEL_MILLIS = 200;
 
   /** Running sums for one measure. */
   static final class Flow {
@@ -28,16 +29,33 @@ final class Mirror {
     /** The charges of calls in flight. */
     double unconfirmed;
 
+    /** All output tokens that have come back. */
+    double output;
+
+    void write(Bytes.Writer out) {
+      out.reals(sent, most, recent, unconfirmed, output);
+    }
+
+    void read(Bytes.Reader in) {
+      sent = in.real();
+      most = in.real();
+      recent = in.real();
+      unconfirmed = in.real();
+      output = in.real();
+    }
+
     Flow copy() {
       Flow copy = new Flow();
       copy.sent = sent;
       copy.most = most;
       copy.recent = recent;
+      copy.unconfirmed = unconfirmed;
+      copy.output = output;
       return copy;
     }
   }
 
-  /** The flows just after one call was admitted. */
+  /** The flows just after one call was admitted; it is not among its own recent calls. */
   static final class Mark {
     final Flow[] flows;
 
@@ -52,6 +70,9 @@ final class Mirror {
   final List<Bucket> buckets = new ArrayList<>();
   private final Flow[] flows = new Flow[Demand.MONEY];
   private long sentAt;
+
+  /** How long recent replies took. */
+  private double latencyMillis;
 
   Mirror() {
     for (int i = 0; i < flows.length; i++) {
@@ -94,7 +115,7 @@ final class Mirror {
       // OpenAI's guide says that the output cap is checked, although headers show no such charge.
       need = Math.max(need, Math.min((double) demand.output, bucket.limit / 2.0));
     }
-    return need + bucket.margin(flows[measure].unconfirmed);
+    return need + bucket.margin(flows[measure], latencyMillis);
   }
 
   Mark send(Demand demand, long now) {
@@ -105,9 +126,10 @@ final class Mirror {
       Flow flow = flows[i];
       flow.sent += demand.charged[i];
       flow.most += demand.mostCharged(Demand.MEASURES[i]);
-      flow.recent = flow.recent * fade + demand.charged[i];
+      flow.recent *= fade;
       flow.unconfirmed += demand.charged[i];
       copies[i] = flow.copy();
+      flow.recent += demand.charged[i];
     }
     for (Bucket bucket : buckets) {
       bucket.take(bucket.corrected(demand), now);
@@ -115,15 +137,28 @@ final class Mirror {
     return new Mark(copies);
   }
 
-  void end(Ticket ticket, boolean metered, long now) {
+  void end(Ticket ticket, Outcome outcome, long tookMillis, long now) {
+    if (outcome.kind() == Outcome.Kind.USED) {
+      flows[Demand.TOKENS].output += outcome.outputTokens();
+      latencyMillis += (tookMillis - latencyMillis) * (latencyMillis == 0 ? 1 : 0.05);
+    }
     for (int i = 0; i < flows.length; i++) {
       flows[i].unconfirmed = Math.max(0, flows[i].unconfirmed - ticket.charged[i]);
     }
-    if (!metered) {
+    if (outcome.kind() == Outcome.Kind.NOT_SENT) {
       for (Bucket bucket : buckets) {
         bucket.take((double) -ticket.charged[bucket.measure.ordinal()], now);
       }
     }
+  }
+
+  /** A mark for a call that left before this mirror existed, as if all since had gone here too. */
+  Mark adopt(Mark then, Mirror wider) {
+    if (sentAt == 0) {
+      Arrays.setAll(flows, i -> wider.flows[i].copy());
+      sentAt = wider.sentAt;
+    }
+    return then;
   }
 
   void nothingInFlight() {
@@ -162,8 +197,9 @@ final class Mirror {
     }
 
     long limit = reading.limit() > 0 ? reading.limit() : reading.remaining();
-    long windowMillis = reading.windowMillis() > 0 ? reading.windowMillis() : 60_000;
-    return limit > 0 ? bucket(measure, windowMillis, limit, Rule.PROVIDER, now) : null;
+    return limit > 0 && reading.windowMillis() > 0
+        ? bucket(measure, reading.windowMillis(), limit, Rule.PROVIDER, now)
+        : null;
   }
 
   static Measure measureOf(Reading.Unit unit) {
@@ -185,9 +221,9 @@ final class Mirror {
 
   void write(Bytes.Writer out) {
     for (Flow flow : flows) {
-      out.reals(flow.sent, flow.most, flow.recent, flow.unconfirmed);
+      flow.write(out);
     }
-    out.numbers(sentAt, buckets.size());
+    out.reals(latencyMillis).numbers(sentAt, buckets.size());
     for (Bucket bucket : buckets) {
       bucket.write(out);
     }
@@ -196,11 +232,9 @@ final class Mirror {
   Mirror(Bytes.Reader in) {
     this();
     for (Flow flow : flows) {
-      flow.sent = in.real();
-      flow.most = in.real();
-      flow.recent = in.real();
-      flow.unconfirmed = in.real();
+      flow.read(in);
     }
+    latencyMillis = in.real();
     sentAt = in.number();
     for (long left = in.number(); left > 0; left--) {
       buckets.add(new Bucket(in));

@@ -28,7 +28,7 @@ final class Pacer {
   private @Nullable Spacing stated;
   private @Nullable Spacing found;
 
-  // The last 429 that nothing explained, and the flows when it came.
+  // The last 429 that nothing explained, the end of its pause, and the flows when it came.
   private long anchorAt;
   private double anchorRequests;
   private double anchorTokens;
@@ -37,7 +37,8 @@ final class Pacer {
     warmUp = new WarmUp();
   }
 
-  @Nullable Refusal check(Plan plan, Mirror mirror, boolean lastChance, long now) {
+  @Nullable Refusal check(Demand demand, Mirror mirror, boolean lastChance, long now) {
+    Plan plan = demand.claim.plan();
     if (now < pausedUntil) {
       return now >= nextProbeAt
           ? null
@@ -48,7 +49,7 @@ final class Pacer {
     Refusal refusal = Refusal.worse(check(stated, plan, now), check(found, plan, now));
     // Caution alone is no reason to fail a call that cannot wait any longer.
     if (refusal == null && !lastChance && warmUp.appliesTo(plan)) {
-      long wait = warmUp.millisToWait(mirror, now);
+      long wait = warmUp.millisToWait(demand, mirror, now);
       return wait == 0
           ? null
           : Refusal.delay(Rule.WARM_UP, Dimension.CONCURRENCY, plan.pool, wait, 0);
@@ -75,7 +76,7 @@ final class Pacer {
   void send(Demand demand, long now) {
     nextProbeAt = now + PROBE_EVERY;
     if (warmUp.appliesTo(demand.claim.plan())) {
-      warmUp.send();
+      warmUp.send(demand);
     }
     if (stated != null) {
       stated.send(demand, now);
@@ -141,16 +142,20 @@ final class Pacer {
     } else if (shown && bucket != null && stated == null && windowMillis <= 60_000) {
       stated = Spacing.stated(bucket, pausedUntil);
     } else {
-      findRate(ticket, measure == Measure.TOKENS, now);
+      findRate(ticket, measure == Measure.TOKENS);
     }
   }
 
-  /** The provider's meter was empty at both 429s, so what passed between them is its rate. */
-  private void findRate(Ticket ticket, boolean byTokens, long now) {
+  /**
+   * The provider's meter stands alike at the end of each pause, so what passed between two is its
+   * rate.
+   */
+  private void findRate(Ticket ticket, boolean byTokens) {
     double requests = ticket.poolMark.flows[Measure.REQUESTS.ordinal()].sent;
     double tokens = ticket.poolMark.flows[Demand.TOKENS].sent;
     // Over a longer gap, idle time would pass for a low rate.
-    boolean anchored = now - anchorAt <= (found == null ? 150_000 : 600_000) && now > anchorAt;
+    boolean anchored =
+        pausedUntil - anchorAt <= (found == null ? 150_000 : 600_000) && pausedUntil > anchorAt;
     anchorRequests += 1;
     anchorTokens += ticket.charged[Demand.TOKENS];
     if (anchored && requests - anchorRequests < SAMPLE) {
@@ -161,10 +166,10 @@ final class Pacer {
       found =
           Spacing.found(
               byTokens ? Measure.TOKENS : Measure.REQUESTS,
-              Math.max(1, passed) / (now - anchorAt),
+              Math.max(1, passed) / (pausedUntil - anchorAt),
               pausedUntil);
     }
-    anchorAt = now;
+    anchorAt = pausedUntil;
     anchorRequests = requests;
     anchorTokens = tokens;
   }

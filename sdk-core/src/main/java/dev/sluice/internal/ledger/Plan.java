@@ -47,7 +47,7 @@ public final class Plan {
   private boolean hasRateCap;
   private boolean neverQueues;
 
-  /** Makes the plan; {@code project} and {@code consumer} are empty where there is none. */
+  /** Makes the plan; {@code consumer} is empty where there is none. */
   public Plan(
       Collection<Organization> definitions,
       String model,

@@ -1,7 +1,10 @@
 package dev.sluice.internal.ledger;
 
+import org.jspecify.annotations.Nullable;
+
 /** An admitted claim: what it reserved, and where the provider's meters stood at that moment. */
 public final class Ticket {
+  final Demand demand;
   final Claim claim;
 
   /** Orders admissions, and finds the slot that holds this one. */
@@ -17,9 +20,10 @@ public final class Ticket {
   final long[] charged;
 
   final Mirror.Mark poolMark;
-  final Mirror.Mark projectMark;
+  final Mirror.@Nullable Mark projectMark;
 
-  Ticket(Demand demand, long serial, Mirror.Mark poolMark, Mirror.Mark projectMark) {
+  Ticket(Demand demand, long serial, Mirror.Mark poolMark, Mirror.@Nullable Mark projectMark) {
+    this.demand = demand;
     this.claim = demand.claim;
     this.weight = demand.weight;
     this.reserved = demand.reserved;

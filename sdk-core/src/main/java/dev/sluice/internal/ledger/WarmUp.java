@@ -5,6 +5,7 @@ import dev.sluice.quota.Measure;
 /** Starts a pool with a few calls and lets more go as replies come. Each call spends a credit. */
 final class WarmUp {
   private static final double FIRST_CALLS = 8;
+  private static final double TOKENS_A_CREDIT = 600;
   private static final double WARM = 256;
 
   private double credits = FIRST_CALLS;
@@ -28,7 +29,7 @@ final class WarmUp {
     return credits < WARM && (restarted || !plan.hasRateCap());
   }
 
-  long millisToWait(Mirror mirror, long now) {
+  long millisToWait(Demand demand, Mirror mirror, long now) {
     double perMilli = perSecond(mirror) / 1000;
     if (now > creditsAt) {
       // Only replies widen the start, so that idle time does not buy a blind burst.
@@ -36,7 +37,14 @@ final class WarmUp {
       credits = Math.min(most, credits + (now - creditsAt) * perMilli);
       creditsAt = now;
     }
-    return credits >= 1 - 1e-9 ? 0 : (long) Math.ceil((1 - credits) / perMilli);
+    return (long) Math.max(0, Math.ceil((cost(demand) - credits - 1e-9) / perMilli));
+  }
+
+  /** Before the first reply the limits may be tiny, so a large call counts as several. */
+  private double cost(Demand demand) {
+    return replies > 0 || restarted
+        ? 1
+        : Math.max(1, Math.min(FIRST_CALLS, demand.charged[Demand.TOKENS] / TOKENS_A_CREDIT));
   }
 
   private double perSecond(Mirror mirror) {
@@ -60,8 +68,8 @@ final class WarmUp {
         && mirror.find(Measure.REQUESTS, 60_000) == null;
   }
 
-  void send() {
-    credits = Math.max(0, credits - 1);
+  void send(Demand demand) {
+    credits = Math.max(0, credits - cost(demand));
   }
 
   void accepted(Mirror mirror) {
@@ -72,8 +80,8 @@ final class WarmUp {
   }
 
   /** A call that failed for another reason than a 429 taught nothing, and its place is free. */
-  void failed() {
-    credits += credits < FIRST_CALLS ? 1 : 0;
+  void failed(Demand demand) {
+    credits = Math.max(credits, Math.min(FIRST_CALLS, credits + cost(demand)));
   }
 
   void write(Bytes.Writer out) {
