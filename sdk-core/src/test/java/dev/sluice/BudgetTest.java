@@ -1,39 +1,50 @@
 package dev.sluice;
 
-import dev.sluice.quota.Budget;
-import dev.sluice.chat.ChatCompletion;
-import dev.sluice.chat.ChatRequest;
-import java.util.concurrent.CompletableFuture;
-import dev.sluice.quota.Dimension;
-import java.time.Duration;
-import java.util.concurrent.Future;
-import java.util.stream.IntStream;
-import java.util.List;
-import java.time.LocalDate;
-import dev.sluice.models.ModelCatalog;
-import dev.sluice.models.ModelSpec;
-import dev.sluice.quota.Organization;
-import org.junit.jupiter.params.ParameterizedTest;
-import dev.sluice.quota.QuotaExceededException;
-import dev.sluice.testkit.Reply;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.provider.ValueSource;
-import java.time.ZoneOffset;
+import static dev.sluice.Fixture.NO_WAIT;
+import static dev.sluice.Fixture.refusal;
+import static dev.sluice.Fixture.snapshot;
+import static dev.sluice.Fixture.used;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static dev.sluice.Fixture.*;
+
+import dev.sluice.chat.ChatCompletion;
+import dev.sluice.chat.ChatRequest;
+import dev.sluice.models.ModelCatalog;
+import dev.sluice.models.ModelSpec;
+import dev.sluice.quota.Budget;
+import dev.sluice.quota.Dimension;
+import dev.sluice.quota.Organization;
+import dev.sluice.quota.QuotaExceededException;
+import dev.sluice.testkit.Reply;
+import java.time.Duration;
+import java.time.LocalDate;
+import java.time.ZoneOffset;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class BudgetTest {
   @RegisterExtension final Fixture f = new Fixture();
 
   /** A thousand output tokens cost $0.30. */
-  private static final ModelCatalog PRICES = ModelCatalog.bundled().with(ModelSpec.builder("priced").price(0, 300).maxOutput(4000).build());
+  private static final ModelCatalog PRICES =
+      ModelCatalog.bundled()
+          .with(ModelSpec.builder("priced").price(0, 300).maxOutput(4000).build());
 
-  private static final ChatRequest THIRTY_CENTS = ChatRequest.builder("priced").user("Hi").maxCompletionTokens(1000).build();
+  private static final ChatRequest THIRTY_CENTS =
+      ChatRequest.builder("priced").user("Hi").maxCompletionTokens(1000).build();
 
   private Sluice client(Budget budget) {
-    return f.client(builder -> builder.catalog(PRICES).organization(Organization.builder("acme").budget(budget).build()));
+    return f.client(
+        builder ->
+            builder
+                .catalog(PRICES)
+                .organization(Organization.builder("acme").budget(budget).build()));
   }
 
   @Test
@@ -41,13 +52,17 @@ class BudgetTest {
     Sluice client = client(Budget.total(1));
     Reply held = Reply.text("ok").usage(5, 500).hold();
     f.server().respond(request -> held);
-    List<CompletableFuture<ChatCompletion>> calls = IntStream.range(0, 20).mapToObj(i -> client.chat().createAsync(THIRTY_CENTS)).toList();
+    List<CompletableFuture<ChatCompletion>> calls =
+        IntStream.range(0, 20).mapToObj(i -> client.chat().createAsync(THIRTY_CENTS)).toList();
     assertThat(snapshot(client).inFlight()).isEqualTo(3);
 
     held.release();
     f.time.runUntil(() -> calls.stream().allMatch(Future::isDone));
 
-    assertThat(calls).filteredOn(call -> !call.isCompletedExceptionally()).hasSize(5).allMatch(call -> call.join().info().cost().orElseThrow().doubleValue() == 0.15);
+    assertThat(calls)
+        .filteredOn(call -> !call.isCompletedExceptionally())
+        .hasSize(5)
+        .allMatch(call -> call.join().info().cost().orElseThrow().doubleValue() == 0.15);
     assertThat(used(client, Dimension.BUDGET)).isEqualTo(750_000_000);
     QuotaExceededException spent = refusal(() -> client.chat().create(THIRTY_CENTS));
     assertThat(spent.retryAfter()).isEmpty();
@@ -56,12 +71,24 @@ class BudgetTest {
 
   @Test
   void uncappedCallReservesTheModelsLargestOutput() {
-    assertThat(refusal(() -> client(Budget.total(1)).chat().create(ChatRequest.builder("priced").user("Hi").build())).requested()).isEqualTo(1_200_000_000);
+    assertThat(
+            refusal(
+                    () ->
+                        client(Budget.total(1))
+                            .chat()
+                            .create(ChatRequest.builder("priced").user("Hi").build()))
+                .requested())
+        .isEqualTo(1_200_000_000);
   }
 
   @Test
   void modelWithNoPriceIsAnErrorAndNotAFreePass() {
-    assertThatThrownBy(() -> client(Budget.daily(5)).chat().create(ChatRequest.builder("mystery").user("Hi").build())).hasMessageContainingAll("mystery", "no price", "catalog");
+    assertThatThrownBy(
+            () ->
+                client(Budget.daily(5))
+                    .chat()
+                    .create(ChatRequest.builder("mystery").user("Hi").build()))
+        .hasMessageContainingAll("mystery", "no price", "catalog");
     assertThat(f.server().requestCount()).isZero();
   }
 
@@ -72,9 +99,14 @@ class BudgetTest {
     client.quota().acquire("priced", 0, 1000).close();
     LocalDate today = LocalDate.ofInstant(f.time.instant(), ZoneOffset.UTC);
 
-    f.time.advance(refusal(() -> client.chat().create(THIRTY_CENTS, NO_WAIT)).retryAfter().orElseThrow());
+    f.time.advance(
+        refusal(() -> client.chat().create(THIRTY_CENTS, NO_WAIT)).retryAfter().orElseThrow());
 
-    assertThat(f.time.instant()).isEqualTo((monthly ? today.withDayOfMonth(1).plusMonths(1) : today.plusDays(1)).atStartOfDay().toInstant(ZoneOffset.UTC));
+    assertThat(f.time.instant())
+        .isEqualTo(
+            (monthly ? today.withDayOfMonth(1).plusMonths(1) : today.plusDays(1))
+                .atStartOfDay()
+                .toInstant(ZoneOffset.UTC));
     assertThat(client.chat().create(THIRTY_CENTS, NO_WAIT).text()).isNotEmpty();
   }
 

@@ -1,23 +1,25 @@
 package dev.sluice;
 
+import static dev.sluice.Fixture.NO_WAIT;
+import static dev.sluice.Fixture.ask;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.sluice.cache.CacheStats;
 import dev.sluice.chat.ChatChunk;
 import dev.sluice.chat.ChatCompletion;
 import dev.sluice.chat.ChatRequest;
 import dev.sluice.chat.ChatStream;
-import java.util.concurrent.CompletableFuture;
-import java.time.Duration;
 import dev.sluice.errors.IncompleteStreamException;
-import java.util.stream.IntStream;
 import dev.sluice.json.JsonObject;
 import dev.sluice.quota.Limits;
+import dev.sluice.testkit.Reply;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import dev.sluice.testkit.Reply;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static dev.sluice.Fixture.*;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 class CacheTest {
@@ -36,7 +38,10 @@ class CacheTest {
     Sluice client = f.client(Limits.builder().rpm(30));
     f.server().respond(request -> Reply.text("ok").usage(80, 20));
 
-    IntStream.range(0, 50).mapToObj(i -> client.chat().createAsync(exact("q" + i % 30).build(), NO_WAIT)).toList().forEach(CompletableFuture::join);
+    IntStream.range(0, 50)
+        .mapToObj(i -> client.chat().createAsync(exact("q" + i % 30).build(), NO_WAIT))
+        .toList()
+        .forEach(CompletableFuture::join);
 
     assertThat(f.server().requestCount()).isEqualTo(30);
     CacheStats stats = client.cache().stats();
@@ -49,7 +54,8 @@ class CacheTest {
   void cancellingOneOfTheMergedCallsLeavesTheOthersTheirAnswer() {
     Sluice client = f.client();
     f.server().enqueue(Reply.text("never").hold(), Reply.text("answer"));
-    List<CompletableFuture<ChatCompletion>> calls = IntStream.range(0, 4).mapToObj(i -> client.chat().createAsync(exact("q").build())).toList();
+    List<CompletableFuture<ChatCompletion>> calls =
+        IntStream.range(0, 4).mapToObj(i -> client.chat().createAsync(exact("q").build())).toList();
     f.server().awaitRequests(1);
 
     calls.get(1).cancel(true);
@@ -65,7 +71,13 @@ class CacheTest {
     cached(client, exact("q"));
     f.time.advance(Duration.ofMinutes(10).minusMillis(1));
     assertThat(cached(client, exact("q"))).isTrue();
-    assertThat(client.chat().create(exact("q").build(), CallOptions.builder().bypassCache(true).build()).info().fromCache()).isFalse();
+    assertThat(
+            client
+                .chat()
+                .create(exact("q").build(), CallOptions.builder().bypassCache(true).build())
+                .info()
+                .fromCache())
+        .isFalse();
     f.time.advance(Duration.ofMillis(1));
     assertThat(cached(client, exact("q"))).isFalse();
 
@@ -78,13 +90,22 @@ class CacheTest {
   @Test
   void everyDifferenceMissesButTheOrderOfFieldsDoesNot() {
     Sluice client = f.client();
-    String schema = "{\"type\":\"json_schema\",\"json_schema\":{\"schema\":{\"properties\":{\"%s\":{},\"%s\":{}}}}}";
+    String schema =
+        "{\"type\":\"json_schema\",\"json_schema\":{\"schema\":{\"properties\":{\"%s\":{},\"%s\":{}}}}}";
     cached(client, exact("q").put("a", 1).put("b", 2));
 
     assertThat(cached(client, exact("q").put("b", 2).put("a", 1.0))).isTrue();
-    assertThat(List.of(exact("q").put("b", 2).put("a", "1"), exact("q").put("seed", 1L << 60), exact("q").put("seed", (1L << 60) + 1),
-        exact("q").put("tools", List.of(Map.of("type", "function", "function", Map.of("name", "f")))),
-        exact("q").put("response_format", JsonObject.parse(schema.formatted("x", "y"))), exact("q").put("response_format", JsonObject.parse(schema.formatted("y", "x")))))
+    assertThat(
+            List.of(
+                exact("q").put("b", 2).put("a", "1"),
+                exact("q").put("seed", 1L << 60),
+                exact("q").put("seed", (1L << 60) + 1),
+                exact("q")
+                    .put(
+                        "tools",
+                        List.of(Map.of("type", "function", "function", Map.of("name", "f")))),
+                exact("q").put("response_format", JsonObject.parse(schema.formatted("x", "y"))),
+                exact("q").put("response_format", JsonObject.parse(schema.formatted("y", "x")))))
         .noneMatch(request -> cached(client, request));
   }
 
@@ -93,8 +114,12 @@ class CacheTest {
     Sluice client = f.client(Limits.builder());
     cached(client, exact("q"));
 
-    assertThat(List.of(CallOptions.builder().apiKey("other"), CallOptions.builder().consumer("tenant")))
-        .noneMatch(options -> client.chat().create(exact("q").build(), options.build()).info().fromCache());
+    assertThat(
+            List.of(
+                CallOptions.builder().apiKey("other"), CallOptions.builder().consumer("tenant")))
+        .noneMatch(
+            options ->
+                client.chat().create(exact("q").build(), options.build()).info().fromCache());
   }
 
   @Test
@@ -102,7 +127,12 @@ class CacheTest {
     Sluice client = f.client();
     f.server().enqueue(Reply.text("cut").finishReason("length"));
 
-    for (ChatRequest.Builder request : List.of(exact("cut"), ask("sampled").toBuilder(), exact("q").put("store", true), exact("q").put("web_search_options", Map.of()))) {
+    for (ChatRequest.Builder request :
+        List.of(
+            exact("cut"),
+            ask("sampled").toBuilder(),
+            exact("q").put("store", true),
+            exact("q").put("web_search_options", Map.of()))) {
       cached(client, request);
       assertThat(cached(client, request)).isFalse();
     }
@@ -112,7 +142,8 @@ class CacheTest {
   void streamsFillAndReadTheCacheUnlessTheyAreCutShort() {
     Sluice client = f.client();
     f.server().enqueue(Reply.text("a", "b", "c").cutAfter(2), Reply.text("a", "b", "c"));
-    assertThatThrownBy(() -> client.chat().stream(exact("q").build()).completion()).isInstanceOf(IncompleteStreamException.class);
+    assertThatThrownBy(() -> client.chat().stream(exact("q").build()).completion())
+        .isInstanceOf(IncompleteStreamException.class);
     client.chat().stream(exact("q").build()).completion();
 
     try (ChatStream replay = client.chat().stream(exact("q").build())) {

@@ -1,33 +1,37 @@
 package dev.sluice;
 
-import org.junit.jupiter.api.BeforeEach;
-import java.util.concurrent.BlockingQueue;
-import dev.sluice.errors.CallCancelledException;
-import dev.sluice.errors.CallTimeoutException;
-import dev.sluice.chat.ChatChunk;
-import dev.sluice.chat.ChatCompletion;
-import dev.sluice.chat.ChatStream;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
-import java.time.Duration;
-import org.junit.jupiter.params.provider.EnumSource;
-import java.util.concurrent.Flow;
-import dev.sluice.errors.IncompleteStreamException;
-import dev.sluice.quota.Limits;
-import java.util.concurrent.LinkedBlockingQueue;
-import java.util.List;
-import org.junit.jupiter.params.ParameterizedTest;
-import dev.sluice.quota.Permit;
-import dev.sluice.testkit.Reply;
-import dev.sluice.retry.RetryPolicy;
-import java.util.Set;
-import dev.sluice.events.SluiceEvent;
-import org.junit.jupiter.api.Test;
+import static dev.sluice.Fixture.MODEL;
+import static dev.sluice.Fixture.NO_WAIT;
+import static dev.sluice.Fixture.ask;
+import static dev.sluice.Fixture.snapshot;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
-import static dev.sluice.Fixture.*;
+
+import dev.sluice.chat.ChatChunk;
+import dev.sluice.chat.ChatCompletion;
+import dev.sluice.chat.ChatStream;
+import dev.sluice.errors.CallCancelledException;
+import dev.sluice.errors.CallTimeoutException;
+import dev.sluice.errors.IncompleteStreamException;
+import dev.sluice.events.SluiceEvent;
+import dev.sluice.quota.Limits;
+import dev.sluice.quota.Permit;
+import dev.sluice.retry.RetryPolicy;
+import dev.sluice.testkit.Reply;
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Flow;
+import java.util.concurrent.LinkedBlockingQueue;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** However a call ends, in whichever style, its slot comes back and its socket is closed. */
 class EndingsTest {
@@ -37,13 +41,22 @@ class EndingsTest {
 
   @BeforeEach
   void oneSlot() {
-    client = f.client(builder -> builder.maxConcurrency(1).maxAttempts(1).listener(event -> {
-      throw new IllegalStateException("a faulty listener");
-    }));
+    client =
+        f.client(
+            builder ->
+                builder
+                    .maxConcurrency(1)
+                    .maxAttempts(1)
+                    .listener(
+                        event -> {
+                          throw new IllegalStateException("a faulty listener");
+                        }));
   }
 
   private void assertSlotIsFree() {
-    f.time.runUntil(() -> f.events(SluiceEvent.Ended.class).size() == f.events(SluiceEvent.Started.class).size());
+    f.time.runUntil(
+        () ->
+            f.events(SluiceEvent.Ended.class).size() == f.events(SluiceEvent.Started.class).size());
     assertThat(snapshot(client).inFlight()).isZero();
     assertThat(snapshot(client).queued()).isZero();
     assertThat(client.chat().create(ask("next"), NO_WAIT).text()).isNotEmpty();
@@ -66,9 +79,17 @@ class EndingsTest {
   @ParameterizedTest
   @EnumSource
   void errorsFreeTheSlot(Style style) {
-    for (Reply reply : List.of(Reply.error(400), Reply.error(502), Reply.raw(200, "{\"choi"), Reply.raw(200, "{\"error\":{\"message\":\"no\"}}"), Reply.raw(200, "{}"), Reply.drop())) {
+    for (Reply reply :
+        List.of(
+            Reply.error(400),
+            Reply.error(502),
+            Reply.raw(200, "{\"choi"),
+            Reply.raw(200, "{\"error\":{\"message\":\"no\"}}"),
+            Reply.raw(200, "{}"),
+            Reply.drop())) {
       f.server().enqueue(reply);
-      assertThatThrownBy(style.start(client, ask("Hi"), CallOptions.DEFAULT)::join).hasCauseInstanceOf(SluiceException.class);
+      assertThatThrownBy(style.start(client, ask("Hi"), CallOptions.DEFAULT)::join)
+          .hasCauseInstanceOf(SluiceException.class);
       assertSlotIsFree();
     }
   }
@@ -84,7 +105,8 @@ class EndingsTest {
 
     f.server().requests().get(0).awaitClientClose();
     assertSlotIsFree();
-    assertThat(f.events(SluiceEvent.Ended.class).get(0).error().orElseThrow()).isInstanceOf(CallCancelledException.class);
+    assertThat(f.events(SluiceEvent.Ended.class).get(0).error().orElseThrow())
+        .isInstanceOf(CallCancelledException.class);
   }
 
   @ParameterizedTest
@@ -97,7 +119,8 @@ class EndingsTest {
       f.time.settle();
     }
     f.server().enqueue(Reply.error(503).header("Retry-After", "600"));
-    CompletableFuture<String> backingOff = style.start(client, ask("Hi"), CallOptions.builder().retry(RetryPolicy.DEFAULT).build());
+    CompletableFuture<String> backingOff =
+        style.start(client, ask("Hi"), CallOptions.builder().retry(RetryPolicy.DEFAULT).build());
     f.time.settle();
     assertThat(f.events(SluiceEvent.Retrying.class)).hasSize(1);
 
@@ -111,10 +134,20 @@ class EndingsTest {
   @EnumSource
   void callsTimeoutOverridesTheClients(Style style) {
     client = f.client(builder -> builder.timeout(Duration.ofSeconds(1)));
-    f.server().enqueue(Reply.text("slow").delay(Duration.ofSeconds(2)), Reply.text("slow").delay(Duration.ofSeconds(2)));
+    f.server()
+        .enqueue(
+            Reply.text("slow").delay(Duration.ofSeconds(2)),
+            Reply.text("slow").delay(Duration.ofSeconds(2)));
 
-    assertThat(f.time.runUntil(style.start(client, ask("Hi"), CallOptions.builder().timeout(Duration.ofSeconds(5)).build()))).isEqualTo("slow");
-    assertThatThrownBy(() -> f.time.runUntil(style.start(client, ask("Hi"), CallOptions.DEFAULT))).isInstanceOf(CallTimeoutException.class);
+    assertThat(
+            f.time.runUntil(
+                style.start(
+                    client,
+                    ask("Hi"),
+                    CallOptions.builder().timeout(Duration.ofSeconds(5)).build())))
+        .isEqualTo("slow");
+    assertThatThrownBy(() -> f.time.runUntil(style.start(client, ask("Hi"), CallOptions.DEFAULT)))
+        .isInstanceOf(CallTimeoutException.class);
     assertSlotIsFree();
   }
 
@@ -124,7 +157,10 @@ class EndingsTest {
     client = f.client(builder -> builder.maxAttempts(1).attemptTimeout(Duration.ofMillis(1)));
     f.server().enqueue(Reply.text("never").hold());
 
-    assertThatThrownBy(style.start(client, ask("Hi"), CallOptions.DEFAULT)::join).cause().isInstanceOf(CallTimeoutException.class).hasMessageContaining("attemptTimeout");
+    assertThatThrownBy(style.start(client, ask("Hi"), CallOptions.DEFAULT)::join)
+        .cause()
+        .isInstanceOf(CallTimeoutException.class)
+        .hasMessageContaining("attemptTimeout");
   }
 
   @ParameterizedTest
@@ -138,7 +174,8 @@ class EndingsTest {
 
     client.close();
 
-    for (CompletableFuture<String> call : List.of(running, queued, style.start(client, ask("3"), CallOptions.DEFAULT))) {
+    for (CompletableFuture<String> call :
+        List.of(running, queued, style.start(client, ask("3"), CallOptions.DEFAULT))) {
       assertThatThrownBy(call::join).hasCauseInstanceOf(CallCancelledException.class);
     }
     assertThat(f.server().requestCount()).isEqualTo(1);
@@ -148,9 +185,15 @@ class EndingsTest {
   @EnumSource(names = {"STREAM", "PUBLISHER"})
   void streamIsRetriedOnlyBeforeItsFirstChunk(Style style) {
     CallOptions retrying = CallOptions.builder().retry(RetryPolicy.DEFAULT).build();
-    f.server().enqueue(Reply.text("lost").cutAfter(0), Reply.events("{\"choices\":[{\"delta\":{\"content\":\"Hel\"}}]}"));
+    f.server()
+        .enqueue(
+            Reply.text("lost").cutAfter(0),
+            Reply.events("{\"choices\":[{\"delta\":{\"content\":\"Hel\"}}]}"));
 
-    IncompleteStreamException cut = catchThrowableOfType(IncompleteStreamException.class, () -> f.time.runUntil(style.start(client, ask("Hi"), retrying)));
+    IncompleteStreamException cut =
+        catchThrowableOfType(
+            IncompleteStreamException.class,
+            () -> f.time.runUntil(style.start(client, ask("Hi"), retrying)));
 
     assertThat(cut.partialText()).isEqualTo("Hel");
     assertThat(f.server().requestCount()).isEqualTo(2);
@@ -162,7 +205,8 @@ class EndingsTest {
     client = f.client(builder -> builder.maxAttempts(1).streamIdleTimeout(Duration.ofMillis(20)));
     f.server().enqueue(Reply.text("a", "b").holdAfter(0));
 
-    assertThatThrownBy(() -> client.chat().stream(ask("Hi")).completion()).hasMessageContaining("streamIdleTimeout");
+    assertThatThrownBy(() -> client.chat().stream(ask("Hi")).completion())
+        .hasMessageContaining("streamIdleTimeout");
     assertSlotIsFree();
   }
 
@@ -183,7 +227,12 @@ class EndingsTest {
   void publisherSendsNoMoreThanRequestedAndNothingAfterCancel() throws InterruptedException {
     f.server().enqueue(Reply.text("a", "b", "c", "d", "e", "f").holdAfter(5));
     BlockingQueue<Object> signals = new LinkedBlockingQueue<>();
-    client.chat().publish(ask("Hi")).subscribe(new Style.Forwarder(signals::add, signals::add, signals::add, () -> signals.add("complete")));
+    client
+        .chat()
+        .publish(ask("Hi"))
+        .subscribe(
+            new Style.Forwarder(
+                signals::add, signals::add, signals::add, () -> signals.add("complete")));
     Flow.Subscription subscription = (Flow.Subscription) signals.take();
     assertThat(f.server().requestCount()).isZero();
 
@@ -203,10 +252,18 @@ class EndingsTest {
     client = f.client(Limits.builder().rpm(1));
     f.server().enqueue(Reply.error(500));
 
-    Thread caller = f.time.call(() -> {
-      client.chat().create(ask("Hi"), CallOptions.builder().beforeSend(() -> threads.add(Thread.currentThread())).build());
-      return Thread.currentThread();
-    });
+    Thread caller =
+        f.time.call(
+            () -> {
+              client
+                  .chat()
+                  .create(
+                      ask("Hi"),
+                      CallOptions.builder()
+                          .beforeSend(() -> threads.add(Thread.currentThread()))
+                          .build());
+              return Thread.currentThread();
+            });
 
     assertThat(threads).containsExactly(caller);
     assertThat(f.server().requestCount()).isEqualTo(2);

@@ -3,6 +3,10 @@ package dev.sluice;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
+import ch.qos.logback.classic.Level;
+import ch.qos.logback.classic.Logger;
+import ch.qos.logback.classic.spi.ILoggingEvent;
+import ch.qos.logback.core.read.ListAppender;
 import dev.sluice.chat.ChatRequest;
 import dev.sluice.events.SluiceEvent;
 import dev.sluice.quota.Dimension;
@@ -14,13 +18,14 @@ import dev.sluice.quota.Rule;
 import dev.sluice.testkit.Simulator;
 import dev.sluice.testkit.VirtualTime;
 import java.time.Duration;
-import ch.qos.logback.classic.Level;import ch.qos.logback.classic.Logger;import ch.qos.logback.classic.spi.ILoggingEvent;import ch.qos.logback.core.read.ListAppender;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
+import org.slf4j.LoggerFactory;
 
 /** A simulator on virtual time, and the clients that a test points at it. */
 public final class Fixture implements AfterEachCallback {
@@ -29,7 +34,7 @@ public final class Fixture implements AfterEachCallback {
 
   public final VirtualTime time = new VirtualTime();
   public final List<SluiceEvent> events = Collections.synchronizedList(new ArrayList<>());
- private final List<AutoCloseable> open = new ArrayList<>();
+  private final List<AutoCloseable> open = new ArrayList<>();
   private Simulator server;
 
   public Simulator server() {
@@ -85,7 +90,11 @@ public final class Fixture implements AfterEachCallback {
     Logger logger = (Logger) LoggerFactory.getLogger("dev.sluice");
     logger.setLevel(Level.TRACE);
     logger.addAppender(appender);
-    open.add(() -> { logger.detachAppender(appender); logger.setLevel(null); });
+    open.add(
+        () -> {
+          logger.detachAppender(appender);
+          logger.setLevel(null);
+        });
     return appender.list;
   }
 

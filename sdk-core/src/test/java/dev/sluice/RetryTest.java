@@ -1,41 +1,48 @@
 package dev.sluice;
 
-import dev.sluice.errors.ApiException;
-import java.util.ArrayList;
-import dev.sluice.errors.BillingException;
-import dev.sluice.retry.BreakerPolicy;
-import dev.sluice.quota.Budget;
-import dev.sluice.chat.ChatCompletion;
-import dev.sluice.chat.ChatRequest;
-import dev.sluice.errors.CircuitOpenException;
-import java.util.concurrent.CompletableFuture;
-import dev.sluice.errors.ConnectionException;
-import org.junit.jupiter.params.provider.CsvSource;
-import dev.sluice.quota.Dimension;
-import java.time.Duration;
-import dev.sluice.errors.ErrorKind;
-import java.time.Instant;
-import java.util.stream.IntStream;
-import dev.sluice.quota.Limits;
-import java.util.List;
-import okhttp3.OkHttpClient;
-import org.junit.jupiter.params.ParameterizedTest;
-import dev.sluice.errors.RateLimitException;
-import dev.sluice.testkit.Reply;
-import dev.sluice.testkit.Request;
-import dev.sluice.retry.RetryPolicy;
-import dev.sluice.quota.Rule;
-import dev.sluice.errors.ServerException;
-import dev.sluice.testkit.Simulator;
-import dev.sluice.events.SluiceEvent;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.provider.ValueSource;
+import static dev.sluice.Fixture.MODEL;
+import static dev.sluice.Fixture.NO_WAIT;
+import static dev.sluice.Fixture.acme;
+import static dev.sluice.Fixture.ask;
+import static dev.sluice.Fixture.refusal;
+import static dev.sluice.Fixture.snapshot;
+import static dev.sluice.Fixture.used;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
-import static dev.sluice.Fixture.*;
+
 import ch.qos.logback.classic.spi.ILoggingEvent;
+import dev.sluice.chat.ChatCompletion;
+import dev.sluice.chat.ChatRequest;
+import dev.sluice.errors.ApiException;
+import dev.sluice.errors.BillingException;
+import dev.sluice.errors.CircuitOpenException;
+import dev.sluice.errors.ConnectionException;
+import dev.sluice.errors.ErrorKind;
+import dev.sluice.errors.RateLimitException;
+import dev.sluice.errors.ServerException;
+import dev.sluice.events.SluiceEvent;
+import dev.sluice.quota.Budget;
+import dev.sluice.quota.Dimension;
+import dev.sluice.quota.Limits;
+import dev.sluice.quota.Rule;
+import dev.sluice.retry.BreakerPolicy;
+import dev.sluice.retry.RetryPolicy;
+import dev.sluice.testkit.Reply;
+import dev.sluice.testkit.Request;
+import dev.sluice.testkit.Simulator;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
+import okhttp3.OkHttpClient;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class RetryTest {
   @RegisterExtension final Fixture f = new Fixture();
@@ -49,7 +56,9 @@ class RetryTest {
   }
 
   private List<Long> delaysInSeconds() {
-    return f.events(SluiceEvent.Retrying.class).stream().map(retry -> retry.delay().toSeconds()).toList();
+    return f.events(SluiceEvent.Retrying.class).stream()
+        .map(retry -> retry.delay().toSeconds())
+        .toList();
   }
 
   @ParameterizedTest
@@ -65,7 +74,12 @@ class RetryTest {
 
   @Test
   void backoffDoublesUpToItsCapAndEachRetryIsLoggedAndMetered() {
-    Sluice client = f.client(builder -> builder.organization(acme(Limits.builder().rpd(100)).build()).retry(steady().backoff(Duration.ofSeconds(1), Duration.ofSeconds(8)).build()));
+    Sluice client =
+        f.client(
+            builder ->
+                builder
+                    .organization(acme(Limits.builder().rpd(100)).build())
+                    .retry(steady().backoff(Duration.ofSeconds(1), Duration.ofSeconds(8)).build()));
     f.server().respond(request -> Reply.error(500, "boom", "It broke"));
     List<ILoggingEvent> log = f.log();
 
@@ -74,7 +88,9 @@ class RetryTest {
     assertThat(delaysInSeconds()).containsExactly(1L, 2L, 4L, 8L, 8L);
     assertThat(f.time.elapsed()).isEqualTo(Duration.ofSeconds(23));
     assertThat(used(client, Dimension.RPD)).isEqualTo(6);
-    assertThat(log).filteredOn(line -> line.getFormattedMessage().contains("trying again")).hasSize(5);
+    assertThat(log)
+        .filteredOn(line -> line.getFormattedMessage().contains("trying again"))
+        .hasSize(5);
     assertThat(error.status()).isEqualTo(500);
     assertThat(error.code()).contains("boom");
     assertThat(error.requestId()).isPresent();
@@ -83,17 +99,34 @@ class RetryTest {
 
   @Test
   void jitterSpreadsWaitsOverTheWholeRange() {
-    Sluice client = f.client(builder -> builder.breaker(BreakerPolicy.OFF).retry(RetryPolicy.builder().maxAttempts(41).backoff(Duration.ofSeconds(8), Duration.ofSeconds(8)).build()));
+    Sluice client =
+        f.client(
+            builder ->
+                builder
+                    .breaker(BreakerPolicy.OFF)
+                    .retry(
+                        RetryPolicy.builder()
+                            .maxAttempts(41)
+                            .backoff(Duration.ofSeconds(8), Duration.ofSeconds(8))
+                            .build()));
     f.server().respond(request -> Reply.error(503));
 
     assertThatThrownBy(() -> call(client)).isInstanceOf(ServerException.class);
 
-    assertThat(delaysInSeconds()).hasSize(40).allMatch(delay -> delay <= 8).anyMatch(delay -> delay < 4).anyMatch(delay -> delay >= 4);
+    assertThat(delaysInSeconds())
+        .hasSize(40)
+        .allMatch(delay -> delay <= 8)
+        .anyMatch(delay -> delay < 4)
+        .anyMatch(delay -> delay >= 4);
   }
 
   @Test
   void retryAfterIsHonouredUnlessItIsPastMaxWait() {
-    f.server().enqueue(Reply.throttled(Duration.ofSeconds(20)), Reply.text("ok"), Reply.throttled(Duration.ofSeconds(90)));
+    f.server()
+        .enqueue(
+            Reply.throttled(Duration.ofSeconds(20)),
+            Reply.text("ok"),
+            Reply.throttled(Duration.ofSeconds(90)));
     Sluice client = f.client(builder -> builder.maxWait(Duration.ofSeconds(60)));
 
     ReplyInfo info = call(client).info();
@@ -104,9 +137,11 @@ class RetryTest {
 
   @Test
   void one429PausesEveryCallAndTheRestartIsPaced() {
-    f.server(server -> server.latency(Duration.ofSeconds(1))).enqueue(Reply.error(429).header("retry-after", "20"));
+    f.server(server -> server.latency(Duration.ofSeconds(1)))
+        .enqueue(Reply.error(429).header("retry-after", "20"));
     Sluice client = f.client(Limits.builder().rpm(1000));
-    List<CompletableFuture<?>> calls = new ArrayList<>(List.of(client.chat().createAsync(ask("first"))));
+    List<CompletableFuture<?>> calls =
+        new ArrayList<>(List.of(client.chat().createAsync(ask("first"))));
     f.time.runUntil(() -> !delaysInSeconds().isEmpty());
     Instant resumeAt = f.time.instant().plusSeconds(20);
     IntStream.range(0, 50).forEach(i -> calls.add(client.chat().createAsync(ask("call " + i))));
@@ -115,7 +150,9 @@ class RetryTest {
 
     List<Instant> later = f.server().requests().stream().skip(1).map(Request::time).toList();
     assertThat(later).hasSize(51).allMatch(time -> !time.isBefore(resumeAt));
-    assertThat(later).filteredOn(time -> time.isBefore(resumeAt.plusMillis(500))).hasSizeBetween(1, 6);
+    assertThat(later)
+        .filteredOn(time -> time.isBefore(resumeAt.plusMillis(500)))
+        .hasSizeBetween(1, 6);
   }
 
   @Test
@@ -138,7 +175,8 @@ class RetryTest {
   @Test
   void totalTimeLimitsTheRetries() {
     f.server().respond(request -> Reply.error(503));
-    Sluice client = f.client(builder -> builder.retry(steady().maxElapsed(Duration.ofSeconds(5)).build()));
+    Sluice client =
+        f.client(builder -> builder.retry(steady().maxElapsed(Duration.ofSeconds(5)).build()));
 
     assertThatThrownBy(() -> call(client)).isInstanceOf(ServerException.class);
     assertThat(delaysInSeconds()).containsExactly(1L, 2L);
@@ -147,8 +185,10 @@ class RetryTest {
   @Test
   void eachKindOfErrorCanHaveItsOwnPolicy() {
     f.server().enqueue(Reply.error(500), Reply.drop(), Reply.drop());
-    RetryPolicy connections = steady().maxAttempts(2).backoff(Duration.ofSeconds(7), Duration.ofSeconds(7)).build();
-    Sluice client = f.client(builder -> builder.retry(steady().on(ErrorKind.CONNECTION, connections).build()));
+    RetryPolicy connections =
+        steady().maxAttempts(2).backoff(Duration.ofSeconds(7), Duration.ofSeconds(7)).build();
+    Sluice client =
+        f.client(builder -> builder.retry(steady().on(ErrorKind.CONNECTION, connections).build()));
 
     assertThatThrownBy(() -> call(client)).isInstanceOf(ConnectionException.class);
     assertThat(delaysInSeconds()).containsExactly(1L, 7L);
@@ -157,12 +197,21 @@ class RetryTest {
   @Test
   void predicateRetriesABusyReplyUnderOneIdempotencyKey() {
     f.server().enqueue(Reply.text("busy"), Reply.text("done"));
-    Sluice client = f.client(builder -> builder.retry(steady().retryIf(reply -> reply.text().equals("busy")).build()));
+    Sluice client =
+        f.client(
+            builder ->
+                builder.retry(steady().retryIf(reply -> reply.text().equals("busy")).build()));
 
-    ChatCompletion reply = f.time.runUntil(client.chat().createAsync(ask("Hi"), CallOptions.builder().idempotencyKey("order-7").build()));
+    ChatCompletion reply =
+        f.time.runUntil(
+            client
+                .chat()
+                .createAsync(ask("Hi"), CallOptions.builder().idempotencyKey("order-7").build()));
 
     assertThat(reply.text()).isEqualTo("done");
-    assertThat(f.server().requests()).extracting(request -> request.header("Idempotency-Key").orElseThrow()).containsExactly("order-7", "order-7");
+    assertThat(f.server().requests())
+        .extracting(request -> request.header("Idempotency-Key").orElseThrow())
+        .containsExactly("order-7", "order-7");
   }
 
   @ParameterizedTest
@@ -177,22 +226,32 @@ class RetryTest {
 
   @Test
   void breakerOpensAfterFailuresInARowCostsNoQuotaAndProbesEverLater() {
-    Sluice client = f.client(builder -> builder.maxAttempts(1).breaker(BreakerPolicy.afterFailuresInARow(2)).organization(acme(Limits.builder().rpd(100)).build()));
+    Sluice client =
+        f.client(
+            builder ->
+                builder
+                    .maxAttempts(1)
+                    .breaker(BreakerPolicy.afterFailuresInARow(2))
+                    .organization(acme(Limits.builder().rpd(100)).build()));
     f.server().enqueue(Reply.error(500), Reply.error(400), Reply.error(500), Reply.error(500));
     for (int i = 0; i < 3; i++) {
       assertThatThrownBy(() -> client.chat().create(ask("Hi"))).isInstanceOf(ApiException.class);
     }
 
-    assertThatThrownBy(() -> client.chat().create(ask("Hi"))).isInstanceOf(CircuitOpenException.class);
+    assertThatThrownBy(() -> client.chat().create(ask("Hi")))
+        .isInstanceOf(CircuitOpenException.class);
     assertThat(used(client, Dimension.RPD)).isEqualTo(3);
     f.time.advance(Duration.ofSeconds(1));
     assertThatThrownBy(() -> client.chat().create(ask("Hi"))).isInstanceOf(ServerException.class);
     f.time.advance(Duration.ofMillis(1999));
-    assertThatThrownBy(() -> client.chat().create(ask("Hi"))).isInstanceOf(CircuitOpenException.class);
+    assertThatThrownBy(() -> client.chat().create(ask("Hi")))
+        .isInstanceOf(CircuitOpenException.class);
     f.time.advance(Duration.ofMillis(1));
     client.chat().create(ask("Hi"));
 
-    assertThat(f.events(SluiceEvent.BreakerChanged.class)).extracting(SluiceEvent.BreakerChanged::open).containsExactly(true, false);
+    assertThat(f.events(SluiceEvent.BreakerChanged.class))
+        .extracting(SluiceEvent.BreakerChanged::open)
+        .containsExactly(true, false);
   }
 
   @Test
@@ -204,8 +263,10 @@ class RetryTest {
       assertThatThrownBy(() -> client.chat().create(ask("Hi"))).isInstanceOf(ServerException.class);
     }
 
-    assertThatThrownBy(() -> client.chat().create(ask("Hi"))).isInstanceOf(CircuitOpenException.class);
-    assertThat(client.chat().create(ChatRequest.builder("gpt-4o").user("Hi").build()).text()).isNotEmpty();
+    assertThatThrownBy(() -> client.chat().create(ask("Hi")))
+        .isInstanceOf(CircuitOpenException.class);
+    assertThat(client.chat().create(ChatRequest.builder("gpt-4o").user("Hi").build()).text())
+        .isNotEmpty();
   }
 
   @Test
@@ -213,17 +274,31 @@ class RetryTest {
     Sluice client = f.client(builder -> builder.maxRequestsPerSecond(0.001));
     client.chat().create(ask("1"));
 
-    assertThat(refusal(() -> client.chat().create(ask("2"), NO_WAIT)).rule()).isEqualTo(Rule.PACING);
+    assertThat(refusal(() -> client.chat().create(ask("2"), NO_WAIT)).rule())
+        .isEqualTo(Rule.PACING);
   }
 
   @Test
   void exhaustedQuotaFallsBackToAnotherModelButASpentBudgetDoesNot() {
-    Sluice client = f.client(builder -> builder.fallback("gpt-4o").organization(acme(Limits.builder().rpm(1)).budget(Budget.total(0.01)).build()));
+    Sluice client =
+        f.client(
+            builder ->
+                builder
+                    .fallback("gpt-4o")
+                    .organization(
+                        acme(Limits.builder().rpm(1)).budget(Budget.total(0.01)).build()));
     client.chat().create(ask("1"));
 
     assertThat(client.chat().create(ask("2")).info().model()).isEqualTo("gpt-4o");
     assertThat(f.server().requests()).extracting(Request::model).containsExactly(MODEL, "gpt-4o");
-    assertThat(refusal(() -> client.chat().create(ask("3").toBuilder().maxCompletionTokens(100_000).build())).dimension()).isEqualTo(Dimension.BUDGET);
+    assertThat(
+            refusal(
+                    () ->
+                        client
+                            .chat()
+                            .create(ask("3").toBuilder().maxCompletionTokens(100_000).build()))
+                .dimension())
+        .isEqualTo(Dimension.BUDGET);
     assertThat(f.events(SluiceEvent.FallingBack.class)).hasSize(1);
   }
 
@@ -234,7 +309,11 @@ class RetryTest {
     f.server(server -> server).respond(request -> Reply.error(503));
     Sluice client = f.client(builder -> builder.maxAttempts(2).fallback(other, "llama"));
 
-    ChatCompletion reply = f.time.call(() -> client.chat().stream(ask("Hi"), CallOptions.builder().apiKey("tenant-key").build()).completion());
+    ChatCompletion reply =
+        f.time.call(
+            () ->
+                client.chat().stream(ask("Hi"), CallOptions.builder().apiKey("tenant-key").build())
+                    .completion());
 
     assertThat(reply.info().baseUrl()).isEqualTo(spare.baseUrl());
     assertThat(reply.info().attempts()).isEqualTo(3);

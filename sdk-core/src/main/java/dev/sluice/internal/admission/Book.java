@@ -134,7 +134,9 @@ final class Book {
   }
 
   /** From within a step: whether another process has calls in flight. */
-  boolean othersHaveCalls(Ledger ledger) { return ledger.members().inFlight(ledger.now()) > reportedInFlight; }
+  boolean othersHaveCalls(Ledger ledger) {
+    return ledger.members().inFlight(ledger.now()) > reportedInFlight;
+  }
 
   /** Admits a claim, from within a step. It counts only if the transaction succeeds. */
   Ticket admit(Ledger ledger, Assessment assessment) {

@@ -140,8 +140,13 @@ final class Round {
   private void wakeFor(Refusal reason, long wait) {
     if (!book.store.isInMemory() && reason.rule() != Rule.CLIENT_CAP) {
       // Nothing tells us when another process gives something back or learns of more room.
-      boolean soon = reason.soonestMillis() == 0 && reason.rule() != Rule.HEADROOM && book.othersHaveCalls(ledger);
- wait = Math.min(wait, soon ? POLL_MILLIS : wait == Refusal.NEVER ? 1000 : Math.max(250, wait / 8));
+      boolean soon =
+          reason.soonestMillis() == 0
+              && reason.rule() != Rule.HEADROOM
+              && book.othersHaveCalls(ledger);
+      wait =
+          Math.min(
+              wait, soon ? POLL_MILLIS : wait == Refusal.NEVER ? 1000 : Math.max(250, wait / 8));
     }
     wakeInMillis = Math.min(wakeInMillis, wait);
   }

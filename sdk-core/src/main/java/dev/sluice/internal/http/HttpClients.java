@@ -66,10 +66,11 @@ public final class HttpClients {
   private static void logIn(OkHttpClient.Builder builder, HttpUrl base, String credentials) {
     String header = "Proxy-Authorization";
     if (base.isHttps()) {
-      // Only the tunnel's CONNECT gets the password, and only once.
+      // Only a CONNECT that was really challenged gets the password, and only once.
       builder.proxyAuthenticator(
           (route, response) ->
               response.request().header(header) != null
+                      || "OkHttp-Preemptive".equals(response.header("Proxy-Authenticate"))
                   ? null
                   : response.request().newBuilder().header(header, credentials).build());
     } else {

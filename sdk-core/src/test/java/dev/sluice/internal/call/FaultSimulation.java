@@ -283,8 +283,7 @@ final class FaultSimulation {
     call.attempt.sent = true;
     peak = Math.max(peak, inFlight.incrementAndGet());
     CompletableFuture<Exchange> reply = new CompletableFuture<>();
-    CompletableFuture<Exchange> counted =
-        reply.whenComplete((exchange, failure) -> inFlight.decrementAndGet());
+    var unusedCount = reply.whenComplete((exchange, failure) -> inFlight.decrementAndGet());
     later(
         random.nextInt(3000),
         () -> {
@@ -303,7 +302,7 @@ final class FaultSimulation {
                             : reply.completeExceptionally(failure));
           }
         });
-    return call.await(reply).handle((exchange, failure) -> counted).thenCompose(done -> done);
+    return call.await(reply);
   }
 
   private Canned serve(Call call) {

@@ -17,7 +17,6 @@ import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.RepeatedTest;
 import org.junit.jupiter.api.RepetitionInfo;
-import org.junit.jupiter.api.TestInfo;
 
 /** Quota-bound runs against providers that meter in different ways. No call may be lost. */
 class LearnedLimitsTest {
@@ -26,14 +25,13 @@ class LearnedLimitsTest {
   private final VirtualTime time = new VirtualTime();
   private final Settings settings = Rig.settings(time);
   private long seed;
-  
+
   private MeteredProvider provider;
   private int calls;
 
   @BeforeEach
   void seed(RepetitionInfo repetition) {
     seed = repetition.getCurrentRepetition();
-    
   }
 
   private static Limit requests(long perMinute) {
@@ -52,7 +50,7 @@ class LearnedLimitsTest {
   private void send(int count, int mostWords, int cap) {
     calls = count;
     Client client = new Client(settings, provider);
-    
+
     Random random = new Random(seed);
     List<CompletableFuture<?>> replies = new ArrayList<>();
     for (int i = 0; i < count; i++) {
@@ -71,7 +69,7 @@ class LearnedLimitsTest {
   }
 
   private void expect(double mostThrottledPercent, double leastUsedPercent) {
-    
+
     assertThat(100.0 * provider.throttled / calls)
         .as("429s per 100 calls")
         .isLessThanOrEqualTo(mostThrottledPercent);
@@ -171,9 +169,18 @@ class LearnedLimitsTest {
   }
 
   @RepeatedTest(SEEDS)
-  void tokenLimitIsSmall() { provider(requests(60), tokens(6000)); send(60, 1000, 200); expect(0, 97); }
+  void tokenLimitIsSmall() {
+    provider(requests(60), tokens(6000));
+    send(60, 1000, 200);
+    expect(0, 97);
+  }
 
-@RepeatedTest(SEEDS) void requestLimitIsSmall() { provider(requests(10), tokens(60_000)); send(60, 1000, 200); expect(0, 97); }
+  @RepeatedTest(SEEDS)
+  void requestLimitIsSmall() {
+    provider(requests(10), tokens(60_000));
+    send(60, 1000, 200);
+    expect(0, 97);
+  }
 
   @RepeatedTest(SEEDS)
   void limitIsHalvedMidRun() {

@@ -95,7 +95,7 @@ final class MeteredProvider implements Stage {
   double neighbourShare;
 
   int throttled;
-  
+
   int accepted;
   double shareUsed;
   final List<Long> arrivals = new ArrayList<>();
@@ -115,7 +115,7 @@ final class MeteredProvider implements Stage {
     CompletableFuture<Exchange> reply = new CompletableFuture<>();
     call.attempt.sent = true;
     // Uneven travel makes calls arrive in another order than they left in.
-    Rig.after(time, 2 + random.nextInt(20), () -> arrive(call, reply));
+    Rig.after(time, 2L + random.nextInt(20), () -> arrive(call, reply));
     return reply;
   }
 
@@ -143,7 +143,7 @@ final class MeteredProvider implements Stage {
     advance();
     String text = call.body.objects("messages").get(0).findString("content").orElseThrow();
     long cap = call.body.findLong("max_completion_tokens").orElse(0);
-    long byBytes = (text.length() + 3) / 4 + 2;
+    long byBytes = (text.length() + 3L) / 4 + 2;
     long prompt = text.chars().filter(c -> c == ' ').count() + 7;
     long charge =
         switch (meter) {
@@ -170,7 +170,7 @@ final class MeteredProvider implements Stage {
     long output = Math.min(cap > 0 ? cap : 1000, 40 + random.nextInt(120));
     Rig.after(
         time,
-        latency + 2,
+        latency + 2L,
         () -> {
           advance();
           limits.forEach(
@@ -214,7 +214,7 @@ final class MeteredProvider implements Stage {
 
   private void refuse(Call call, CompletableFuture<Exchange> reply, Limit limit, long amount) {
     throttled++;
-    
+
     limits.forEach(each -> each.level -= each.unit.equals("requests") && each.level >= 1 ? 1 : 0);
     long wait = limit.millisUntil((double) amount);
     boolean daily = limit.windowMillis > 60_000;

@@ -1,46 +1,57 @@
 package dev.sluice.internal.call;
 
-import java.util.ArrayList;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.sluice.CallOptions;
 import dev.sluice.chat.ChatCompletion;
 import dev.sluice.chat.ChatRequest;
-import java.util.concurrent.CompletableFuture;
+import dev.sluice.internal.call.MeteredProvider.Limit;
+import dev.sluice.quota.Limits;
+import dev.sluice.quota.Organization;
+import dev.sluice.quota.Priority;
+import dev.sluice.testkit.VirtualTime;
+import java.lang.management.ManagementFactory;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.stream.IntStream;
-import dev.sluice.quota.Limits;
-import java.util.List;
-import dev.sluice.quota.Organization;
-import org.junit.jupiter.params.ParameterizedTest;
-import dev.sluice.quota.Priority;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import dev.sluice.testkit.VirtualTime;
-import static org.assertj.core.api.Assertions.assertThat;
-import dev.sluice.internal.call.MeteredProvider.Limit;
-import java.lang.management.ManagementFactory;
 
 class QueueTest {
   private final VirtualTime time = new VirtualTime();
   private final Settings settings = Rig.settings(time);
-  private final ChatRequest request = ChatRequest.builder("gpt-4o-mini").user("Hi").maxCompletionTokens(50).build();
+  private final ChatRequest request =
+      ChatRequest.builder("gpt-4o-mini").user("Hi").maxCompletionTokens(50).build();
 
   private static CallOptions as(Priority priority) {
     return CallOptions.builder().priority(priority).build();
   }
 
-  /** A ceiling's window cannot be won back once it is spent, so there the first urgent call comes early. */
+  /**
+   * A ceiling's window cannot be won back once it is spent, so there the first urgent call comes
+   * early.
+   */
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
   void urgentCallsBarelyWaitBehindTwoThousandBackgroundCalls(boolean withCeiling) {
     MeteredProvider provider = new MeteredProvider(time, 1, new Limit("requests", 600, 60));
-    settings.organization = withCeiling ? Organization.builder("acme").defaultLimits(Limits.builder().rpm(600).build()).build() : null;
+    settings.organization =
+        withCeiling
+            ? Organization.builder("acme").defaultLimits(Limits.builder().rpm(600).build()).build()
+            : null;
     Client client = new Client(settings, provider);
     List<CompletableFuture<ChatCompletion>> high = new ArrayList<>();
     if (withCeiling) {
       high.add(client.chat().createAsync(request, as(Priority.HIGH)));
     }
-    List<CompletableFuture<ChatCompletion>> low = IntStream.range(0, 2000).mapToObj(i -> client.chat().createAsync(request, as(Priority.LOW))).toList();
+    List<CompletableFuture<ChatCompletion>> low =
+        IntStream.range(0, 2000)
+            .mapToObj(i -> client.chat().createAsync(request, as(Priority.LOW)))
+            .toList();
     time.advance(Duration.ofSeconds(20));
     long lowAtStart = low.stream().filter(Future::isDone).count();
 
@@ -50,7 +61,7 @@ class QueueTest {
     }
 
     List<Duration> waits = high.stream().map(call -> call.join().info().waited()).sorted().toList();
-    System.out.println("OUT p95 " + waits.get(waits.size() * 95 / 100) + " max " + waits.get(waits.size() - 1) + " low " + (low.stream().filter(Future::isDone).count() - lowAtStart));
+
     assertThat(waits.get(waits.size() * 95 / 100)).isLessThanOrEqualTo(Duration.ofMillis(250));
     assertThat(provider.throttled).isZero();
     assertThat(low.stream().filter(Future::isDone).count()).isBetween(lowAtStart + 500, 1999L);
@@ -59,7 +70,8 @@ class QueueTest {
 
   @Test
   void hundredThousandQueuedCallsHoldNoThreadAndDoNotMakeAdmissionDearer() {
-    settings.organization = Organization.builder("acme").defaultLimits(Limits.builder().rpm(1).build()).build();
+    settings.organization =
+        Organization.builder("acme").defaultLimits(Limits.builder().rpm(1).build()).build();
     settings.maxWait = Duration.ofDays(100);
     Client client = new Client(settings, new MeteredProvider(time, 1));
     var threads = (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
@@ -69,7 +81,11 @@ class QueueTest {
 
     for (int size : new int[] {1000, 100_000}) {
       while (calls.size() < size) {
-        calls.add(client.chat().createAsync(request, CallOptions.builder().consumer("c" + calls.size() % 500).build()));
+        calls.add(
+            client
+                .chat()
+                .createAsync(
+                    request, CallOptions.builder().consumer("c" + calls.size() % 500).build()));
       }
       // Memory allocated stands in for work done, since it does not depend on the machine's speed.
       long before = threads.getCurrentThreadAllocatedBytes();
