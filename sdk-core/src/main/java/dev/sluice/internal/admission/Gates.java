@@ -3,6 +3,7 @@ package dev.sluice.internal.admission;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.sluice.errors.CallCancelledException;
 import dev.sluice.quota.Organization;
 import dev.sluice.quota.QuotaStore;
 import java.io.IOException;
@@ -79,7 +80,7 @@ public final class Gates {
     }
     synchronized (OPEN) {
       if (closed) {
-        throw new IllegalStateException("This client is closed");
+        throw new CallCancelledException("The call was cancelled, because its client is closed.");
       }
       mine = held.get(organization);
       if (mine == null) {

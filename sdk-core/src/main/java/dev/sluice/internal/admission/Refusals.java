@@ -34,7 +34,10 @@ final class Refusals {
       } else if (refusal.dimension() == Dimension.QUEUE) {
         message += ", or raise maxQueue.";
       } else {
-        message += ", or raise maxWait from " + seconds(waiter.deadline - waiter.since) + ".";
+        message +=
+            ", or let it wait longer than "
+                + seconds(waiter.deadline - waiter.since)
+                + " (maxWait, timeout).";
       }
     }
     return new QuotaExceededException(

@@ -16,7 +16,10 @@ import java.util.OptionalLong;
 /** Turns a request's size into what it asks of the quota, and its usage into what it spent. */
 final class Claims {
   /** A budget must hold even where the token estimate is a little low. */
-  private static final double PROMPT_COST_MARGIN = 1.05;
+  private static final double MARGIN = 1.05;
+
+  /** Other makers' tokenizers can take a third more tokens than the one that we have. */
+  private static final double FOREIGN_MARGIN = 1.5;
 
   private Claims() {}
 
@@ -92,7 +95,9 @@ final class Claims {
                               call,
                               "has no known largest output. Set maxCompletionTokens, or maxOutput (for images, the tokens of one) in its ModelSpec"));
     }
-    return spec.costNanos((long) (prompt * PROMPT_COST_MARGIN), 0, output);
+    boolean foreign =
+        call.route != Route.PERMIT && ModelCatalog.bundled().find(call.model).isEmpty();
+    return spec.costNanos((long) (prompt * (foreign ? FOREIGN_MARGIN : MARGIN)), 0, output);
   }
 
   private static SluiceException unpriced(Call call, String problem) {

@@ -1,0 +1,43 @@
+package dev.sluice.examples.docs;
+
+import dev.sluice.CallOptions;
+import dev.sluice.Sluice;
+import dev.sluice.cache.CachePolicy;
+import dev.sluice.cache.CacheStats;
+import dev.sluice.chat.ChatRequest;
+import dev.sluice.errors.ErrorKind;
+import dev.sluice.retry.RetryPolicy;
+import java.time.Duration;
+
+/** The code of the page on retries and the cache. */
+final class RetriesPage {
+  private RetriesPage() {}
+
+  static Sluice.Builder retries() {
+    RetryPolicy policy =
+        RetryPolicy.builder()
+            .maxAttempts(4)
+            .backoff(Duration.ofSeconds(1), Duration.ofSeconds(8))
+            .maxElapsed(Duration.ofMinutes(2))
+            .on(ErrorKind.THROTTLED, RetryPolicy.builder().maxAttempts(20).build())
+            .retryIf(reply -> reply.text().contains("server is busy"))
+            .build();
+    Sluice.Builder patient = Sluice.builder().retry(policy);
+    return patient;
+  }
+
+  static Sluice.Builder fallback(Sluice otherClient) {
+    Sluice.Builder resilient =
+        Sluice.builder().fallback("gpt-4o").fallback(otherClient, "llama-3.3-70b");
+    return resilient;
+  }
+
+  static void cache(ChatRequest request) {
+    Sluice client =
+        Sluice.builder().fromEnv().cache(CachePolicy.DEFAULT.withTtl(Duration.ofHours(1))).build();
+    client.chat().create(request, CallOptions.builder().bypassCache(true).build());
+    client.cache().invalidate(request);
+    CacheStats stats = client.cache().stats();
+    System.out.println(stats.hitRate() + " " + stats.tokensSaved() + " " + stats.moneySaved());
+  }
+}
