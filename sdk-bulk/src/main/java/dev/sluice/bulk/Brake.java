@@ -40,4 +40,22 @@ final class Brake {
       Thread.interrupted();
     }
   }
+
+  interface Wait {
+    void run() throws InterruptedException;
+  }
+
+  /** Waits, unless the run stops first. A {@link Stop} from the wait itself stops the run. */
+  void await(Wait wait) {
+    enter();
+    try {
+      wait.run();
+    } catch (Stop reason) {
+      throw pull(reason);
+    } catch (InterruptedException e) {
+      throw pull(Stop.interrupted());
+    } finally {
+      leave();
+    }
+  }
 }

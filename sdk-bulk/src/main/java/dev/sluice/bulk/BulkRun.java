@@ -63,9 +63,9 @@ public final class BulkRun {
         Output output = new Output(file, journal, settings.overwrite)) {
       journal.fact("origin", origin());
       Spending spending = new Spending(settings.budget, journal);
-      Sender sender =
-          new Sender(
-              settings.client, settings.options, journal, spending, brake, settings.clock, timer);
+      Purchases purchases =
+          new Purchases(settings.client, settings.options, journal, spending, brake);
+      Sender sender = new Sender(purchases, journal, brake, settings.clock, timer);
       Pass pass = new Pass(journal, sender, origin(), brake, output);
       progress =
           () ->
@@ -73,8 +73,8 @@ public final class BulkRun {
                   rows,
                   pass.done.get(),
                   pass.failed.get(),
-                  sender.replies.get(),
-                  sender.tokens.get(),
+                  purchases.replies.get(),
+                  purchases.tokens.get(),
                   spending.cost(),
                   spending.unconfirmed(),
                   Optional.ofNullable(sender.waitingFor));
@@ -159,7 +159,7 @@ public final class BulkRun {
             throw new InputException(
                 "A budget needs the price of "
                     + row.model()
-                    + ". Add it to the model catalogue (models in --config).");
+                    + ". Add it to the model catalogue (prices in --config).");
           }
         });
     if (rows.get() == 0) {

@@ -5,12 +5,12 @@ import dev.sluice.SluiceException;
 import dev.sluice.json.JsonObject;
 import dev.sluice.models.ModelCatalog;
 import dev.sluice.models.ModelSpec;
-import dev.sluice.quota.Dimension;
+import dev.sluice.quota.Ceiling;
+import dev.sluice.quota.Limits;
 import dev.sluice.quota.Measure;
 import dev.sluice.quota.Organization;
 import dev.sluice.quota.QuotaSnapshot;
 import dev.sluice.quota.Rule;
-import dev.sluice.quota.Window;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -30,16 +30,22 @@ final class DryRun implements Calls.Source {
   private boolean capped = true;
 
   /** A rate limit. A bucket refills all the time; a ceiling frees what was used a window ago. */
-  private record Rate(Measure measure, long limit, long left, Duration window, boolean bucket) {
+  private record Rate(Ceiling ceiling, long left, boolean bucket) {
+    boolean countsTokens() {
+      return ceiling.measure() == Measure.TOKENS;
+    }
+
     Duration timeFor(long calls, long tokens) {
-      long need = measure == Measure.REQUESTS ? calls : tokens;
+      long limit = ceiling.limit();
+      Duration window = Duration.ofMillis(ceiling.window().millis());
+      long need = countsTokens() ? tokens : calls;
       if (need <= left) {
         return Duration.ZERO;
       } else if (bucket) {
         return Duration.ofMillis((long) ((double) (need - left) / limit * window.toMillis()));
       }
       // Calls do not fill a window to the brim: on average half of one is missing.
-      long usable = Math.max(1, limit - (measure == Measure.REQUESTS ? 0 : tokens / calls / 2));
+      long usable = Math.max(1, limit - (countsTokens() ? tokens / Math.max(1, calls) / 2 : 0));
       return window.plusSeconds(1).multipliedBy((need - left + usable - 1) / usable);
     }
   }
@@ -74,8 +80,8 @@ final class DryRun implements Calls.Source {
   private synchronized void add(Call call, long prompt, long cap, long output) {
     Load load = loads.computeIfAbsent(call.model(), this::load);
     for (Rate rate : load.rates) {
-      if (rate.measure == Measure.TOKENS
-          && prompt + (call.expectedOutput() < 0 ? 0 : cap) > rate.limit) {
+      if (rate.countsTokens()
+          && prompt + (call.expectedOutput() < 0 ? 0 : cap) > rate.ceiling.limit()) {
         throw new RowFailure(new SluiceException("The call is larger than a token limit."), true);
       }
     }
@@ -104,38 +110,28 @@ final class DryRun implements Calls.Source {
         organization
             .poolsByModel()
             .getOrDefault(model, organization.poolsByModel().getOrDefault(alias, alias));
-    Optional.ofNullable(organization.limits().getOrDefault(model, organization.limits().get(pool)))
-        .or(organization::defaultLimits)
-        .ifPresent(
-            limits ->
-                limits.ceilings().stream()
-                    .filter(ceiling -> ceiling.measure() != Measure.IMAGES)
-                    .forEach(
-                        ceiling ->
-                            load.rates.add(
-                                new Rate(
-                                    ceiling.measure(),
-                                    ceiling.limit(),
-                                    ceiling.limit(),
-                                    Duration.ofMillis(ceiling.window().millis()),
-                                    false))));
+    Limits limits =
+        Optional.ofNullable(
+                organization.limits().getOrDefault(model, organization.limits().get(pool)))
+            .or(organization::defaultLimits)
+            .orElse(Limits.builder().build());
+    limits.ceilings().forEach(ceiling -> load.rates.add(new Rate(ceiling, ceiling.limit(), false)));
     for (QuotaSnapshot snapshot : client.quota().snapshot()) {
       for (QuotaSnapshot.Limit limit : snapshot.limits()) {
-        boolean requests = limit.dimension() == Dimension.RPM || limit.dimension() == Dimension.RPD;
-        boolean daily = limit.dimension() == Dimension.RPD || limit.dimension() == Dimension.TPD;
-        if ((requests || daily || limit.dimension() == Dimension.TPM)
-            && limit.model().equals(pool)
-            && limit.party().isEmpty()) {
-          load.rates.add(
-              new Rate(
-                  requests ? Measure.REQUESTS : Measure.TOKENS,
-                  limit.limit(),
-                  limit.left(),
-                  daily ? Duration.ofDays(1) : Duration.ofMinutes(1),
-                  limit.source() != Rule.CEILING));
+        for (Measure measure : Measure.values()) {
+          if (measure.in(limit.window()) == limit.dimension()
+              && limit.model().equals(pool)
+              && limit.party().isEmpty()) {
+            load.rates.add(
+                new Rate(
+                    new Ceiling(measure, limit.window(), limit.limit()),
+                    limit.left(),
+                    limit.source() != Rule.CEILING));
+          }
         }
       }
     }
+    load.rates.removeIf(rate -> !rate.countsTokens() && rate.ceiling.measure() != Measure.REQUESTS);
     return load;
   }
 
@@ -150,12 +146,7 @@ final class DryRun implements Calls.Source {
         Duration time = rate.timeFor(load.calls, load.tokens);
         if (time.compareTo(longest) > 0) {
           longest = time;
-          binding =
-              rate.measure.describe(rate.limit)
-                  + " "
-                  + Window.rolling(rate.window)
-                  + " for "
-                  + entry.getKey();
+          binding = rate.ceiling + " for " + entry.getKey();
         }
       }
     }

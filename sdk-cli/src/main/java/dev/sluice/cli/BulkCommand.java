@@ -58,7 +58,7 @@ abstract class BulkCommand implements Callable<Integer> {
   public Integer call() {
     return connection.withClient(
         main,
-        !dryRun,
+        dryRun ? ClientOptions.Use.PLAN : ClientOptions.Use.SEND,
         client -> {
           BulkRun.Builder run =
               BulkRun.builder(client, job(client), out)

@@ -8,6 +8,7 @@ import dev.sluice.redis.RedisQuotaStore;
 import dev.sluice.retry.BreakerPolicy;
 import dev.sluice.sqlite.SqliteQuotaStore;
 import dev.sluice.testkit.Simulator;
+import dev.sluice.yaml.SluiceConfig;
 import java.nio.file.Path;
 import java.util.Optional;
 import java.util.function.ToIntFunction;
@@ -17,8 +18,17 @@ import picocli.CommandLine.Option;
 
 /** Where calls go, and under which quota. */
 final class ClientOptions {
-  /** The default breaker waits for 20 calls and a full window, which a bulk run would waste. */
+  /** Judging by the share of failures alone, the breaker opens late after a busy spell. */
   private static final int FAILURES_TO_OPEN = 12;
+
+  private static final String MEMORY = "memory";
+
+  /** What a client is for, which decides whether it needs a key and an organization. */
+  enum Use {
+    SEND,
+    PLAN,
+    INSPECT
+  }
 
   @Option(names = "--simulate", description = "Use the built-in simulator: no key, no cost.")
   boolean simulate;
@@ -53,15 +63,37 @@ final class ClientOptions {
       description = "Let the key travel unencrypted to another host.")
   boolean allowPlainHttp;
 
+  @Option(
+      names = "--config",
+      paramLabel = "FILE",
+      description = "A YAML file of settings, organizations and prices.")
+  @Nullable Path config;
+
   @Mixin LimitOptions limits = new LimitOptions();
 
   /** Opens a client, with its store or simulator, for the length of {@code work}. */
-  int withClient(Main main, boolean sends, ToIntFunction<Sluice> work) {
-    Sluice.Builder builder = builder(main, sends);
+  int withClient(Main main, Use use, ToIntFunction<Sluice> work) {
+    if (simulate && (baseUrl != null || (store != null && !store.equals(MEMORY)))) {
+      throw new IllegalArgumentException(
+          "--simulate has its own server and counts quota in memory. Leave out --base-url and --store.");
+    }
+    Optional<SluiceConfig> file =
+        Optional.ofNullable(config)
+            .map(path -> SluiceConfig.load(path, name -> main.env(name).orElse(null)));
+    Sluice.Builder builder =
+        Sluice.builder()
+            .maxConcurrency(10_000)
+            .breaker(BreakerPolicy.afterFailuresInARow(FAILURES_TO_OPEN));
+    file.ifPresent(settings -> settings.applyTo(builder));
+    if (use != Use.INSPECT) {
+      address(builder, main, file, use);
+    }
     try (Simulator simulator = simulate ? Simulator.builder().withoutRecording().start() : null;
-        QuotaStore shared = openStore(main)) {
+        QuotaStore shared = simulate ? null : openStore(main, file)) {
       if (simulator != null) {
-        builder.baseUrl(simulator.baseUrl()).apiKey("simulated").provider(Provider.OPENAI);
+        builder
+            .baseUrl(simulator.baseUrl())
+            .provider(provider == null ? Provider.OPENAI : Provider.named(provider));
       }
       if (shared != null) {
         builder.store(shared);
@@ -72,52 +104,65 @@ final class ClientOptions {
     }
   }
 
-  private Sluice.Builder builder(Main main, boolean sends) {
-    if (simulate && (baseUrl != null || (store != null && !store.equals("memory")))) {
-      throw new IllegalArgumentException(
-          "--simulate has its own server and counts quota in memory. Leave out --base-url and --store.");
+  /** Sets the address, key and organization: flags first, then the file, then the environment. */
+  private void address(Sluice.Builder builder, Main main, Optional<SluiceConfig> file, Use use) {
+    Optional<SluiceConfig.Account> account = file.flatMap(settings -> settings.account(org, null));
+    Organization.Builder unlisted =
+        org == null ? Organization.builder() : Organization.builder(org);
+    // The OPENAI_ variables are not for an address that the file gives.
+    if (file.flatMap(SluiceConfig::baseUrl).isEmpty() && account.isEmpty()) {
+      main.env("OPENAI_ORG_ID").ifPresent(unlisted::id);
+      main.env("OPENAI_PROJECT_ID").ifPresent(builder::project);
     }
-    Sluice.Builder builder =
-        Sluice.builder()
-            .maxConcurrency(10_000)
-            .allowPlainHttp(allowPlainHttp)
-            .breaker(BreakerPolicy.afterFailuresInARow(FAILURES_TO_OPEN));
-    Optional<String> key = main.env("OPENAI_API_KEY");
-    Optional<String> url = Optional.ofNullable(baseUrl).or(() -> main.env("OPENAI_BASE_URL"));
+    builder.organization(
+        limits.over(account.map(SluiceConfig.Account::organization).orElseGet(unlisted::build)));
+    account.flatMap(SluiceConfig.Account::project).ifPresent(builder::project);
+    if (simulate) {
+      return;
+    }
+    Optional<String> url =
+        Optional.ofNullable(baseUrl)
+            .or(() -> file.flatMap(SluiceConfig::baseUrl))
+            .or(() -> main.env("OPENAI_BASE_URL"));
     Optional<Provider> profile = Optional.ofNullable(provider).map(Provider::named);
-    if (sends
-        && !simulate
+    String key =
+        account
+            .map(listed -> use == Use.SEND ? listed.apiKey() : "")
+            .or(() -> file.map(SluiceConfig::apiKey))
+            .or(() -> main.env("OPENAI_API_KEY"))
+            .orElse("");
+    if (use == Use.SEND
         && key.isEmpty()
         && url.isEmpty()
         && !profile.equals(Optional.of(Provider.OLLAMA))) {
       throw new IllegalArgumentException(
           "Set OPENAI_API_KEY, or OPENAI_BASE_URL for a server that needs no key. To try Sluice without either, add --simulate.");
     }
-    key.ifPresent(builder::apiKey);
+    builder.apiKey(key);
     url.ifPresent(builder::baseUrl);
     profile.ifPresent(builder::provider);
-    main.env("OPENAI_PROJECT_ID").ifPresent(builder::project);
-    Organization.Builder organization =
-        org == null ? Organization.builder() : Organization.builder(org);
-    main.env("OPENAI_ORG_ID").ifPresent(organization::id);
-    return builder.organization(limits.over(organization.build()));
+    if (allowPlainHttp) {
+      builder.allowPlainHttp(true);
+    }
   }
 
   /** Null for memory. */
-  private @Nullable QuotaStore openStore(Main main) {
-    if (simulate || "memory".equals(store)) {
-      return null;
-    } else if (store != null) {
-      return store.contains("://")
-          ? RedisQuotaStore.connect(store)
-          : SqliteQuotaStore.open(Path.of(store));
-    }
+  private @Nullable QuotaStore openStore(Main main, Optional<SluiceConfig> file) {
     Path home = Path.of(main.env("HOME").orElse(System.getProperty("user.home")));
     Path state =
         main.env("XDG_STATE_HOME")
             .map(Path::of)
             .filter(Path::isAbsolute)
             .orElse(home.resolve(".local/state"));
-    return SqliteQuotaStore.open(state.resolve("sluice/quota.db"));
+    String place =
+        Optional.ofNullable(store)
+            .or(() -> file.flatMap(SluiceConfig::store))
+            .orElse(state.resolve("sluice/quota.db").toString());
+    if (place.equals(MEMORY)) {
+      return null;
+    }
+    return place.contains("://")
+        ? RedisQuotaStore.connect(place)
+        : SqliteQuotaStore.open(Path.of(place));
   }
 }

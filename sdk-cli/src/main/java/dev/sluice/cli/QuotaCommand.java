@@ -36,7 +36,7 @@ final class QuotaCommand implements Callable<Integer> {
   public Integer call() {
     return connection.withClient(
         main,
-        false,
+        ClientOptions.Use.INSPECT,
         client -> {
           if (reset) {
             client.quota().forgetLearnedLimits();
@@ -146,7 +146,7 @@ final class QuotaCommand implements Callable<Integer> {
         "dimension",
         limit.dimension().name(),
         "window",
-        limit.window(),
+        limit.window().toString(),
         "source",
         name(limit.source()),
         "limit",

@@ -1,0 +1,100 @@
+package dev.sluice.bulk;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.testkit.Reply;
+import dev.sluice.testkit.Request;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class FaultTest extends Bench {
+  @ParameterizedTest
+  @ValueSource(strings = {"429 insufficient_quota", "401 invalid_api_key"})
+  void noCreditOrABadKeyStopsTheRunWithRowsPending(String error) throws IOException {
+    simulator.enqueue(
+        Reply.normal(),
+        Reply.error(Integer.parseInt(error.substring(0, 3)), error.substring(4), "No."));
+    Summaries.Builder job = texts(numbered(5));
+
+    Report report = run(bulk(job).concurrency(1));
+
+    assertThat(simulator.requestCount()).isEqualTo(2);
+    assertThat(report.progress().pending()).isEqualTo(4);
+    assertThat(report.stopped().orElseThrow()).contains("run again");
+    assertThat(run(bulk(job)).progress().replies()).isEqualTo(4);
+  }
+
+  @Test
+  void aRejectedRowFailsAloneAndIsTriedAgainByTheNextRun() throws IOException {
+    simulator.enqueue(Reply.error(400, "bad", "Not this one."));
+    Summaries.Builder job = texts(numbered(3));
+    assertThat(run(bulk(job).concurrency(1)).failures())
+        .singleElement()
+        .asString()
+        .contains("0: ", "Not this one.");
+    assertThat(column("summary")).containsExactly("", "Document 1", "Document 2");
+
+    assertThat(run(bulk(job)).progress().replies()).isEqualTo(1);
+    assertThat(column("summary")).isEqualTo(numbered(3));
+  }
+
+  private void failFor(Duration duration, Reply fault) {
+    AtomicInteger answered = new AtomicInteger();
+    simulator.respond(
+        request ->
+            answered.incrementAndGet() > 3 && time.elapsed().compareTo(duration) < 0
+                ? fault
+                : Reply.normal());
+  }
+
+  @Test
+  void anOutageIsWaitedOutEvenByTheLastRow() throws IOException {
+    failFor(Duration.ofMinutes(25), Reply.error(503));
+    assertThat(run(bulk(texts(numbered(4)))).progress().done()).isEqualTo(4);
+  }
+
+  @Test
+  void aLongerOutageStopsTheRunWithNoRowFailed() throws IOException {
+    failFor(Duration.ofDays(1), Reply.error(503));
+    Report report = run(bulk(texts(numbered(9))).concurrency(2));
+
+    assertThat(report.progress().pending()).isEqualTo(6);
+    assertThat(report.progress().unconfirmedCost()).isZero();
+    assertThat(time.elapsed()).isBetween(Duration.ofMinutes(30), Duration.ofMinutes(32));
+  }
+
+  @Test
+  void hoursOfThrottlingFailNoRow() throws IOException {
+    failFor(Duration.ofHours(5), Reply.throttled(Duration.ofHours(2)));
+    assertThat(run(bulk(texts(numbered(6)))).progress().done()).isEqualTo(6);
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 6})
+  void rowsThatAlwaysDrawAServerErrorFailAloneEvenIfTheyFillEverySlot(int poisoned)
+      throws IOException {
+    List<String> poison = numbered(poisoned);
+    simulator.respond(
+        request -> poison.contains(request.prompt()) ? Reply.error(500) : Reply.normal());
+
+    Progress end = run(bulk(texts(numbered(10)))).progress();
+
+    assertThat(end.failed()).isEqualTo(poisoned);
+    assertThat(end.done()).isEqualTo(10 - poisoned);
+  }
+
+  @Test
+  void aCallKeepsItsSlotWhileItBacksOff() throws IOException {
+    simulator.enqueue(Reply.error(503), Reply.drop());
+    run(bulk(texts(numbered(2))).concurrency(1));
+
+    assertThat(simulator.requests())
+        .extracting(Request::prompt)
+        .containsExactly("Document 0", "Document 0", "Document 0", "Document 1");
+  }
+}

@@ -1,0 +1,190 @@
+package dev.sluice.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.testkit.Reply;
+import dev.sluice.testkit.Simulator;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.io.Writer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class CommandLineTest {
+  @TempDir Path folder;
+  private final Simulator simulator = Simulator.start();
+  private final Map<String, String> environment = new HashMap<>();
+  private final List<Process> children = new ArrayList<>();
+  private String printed = "";
+
+  @BeforeEach
+  void setUp() throws IOException {
+    environment.put("OPENAI_BASE_URL", simulator.baseUrl());
+    environment.put("XDG_STATE_HOME", folder.resolve("state").toString());
+    Files.write(
+        folder.resolve("in.csv"),
+        Stream.concat(Stream.of("text"), IntStream.range(0, 100).mapToObj(i -> "Row " + i))
+            .toList());
+  }
+
+  @AfterEach
+  void close() {
+    children.forEach(Process::destroyForcibly);
+    simulator.close();
+  }
+
+  /** Words that start with @ name files in the test's folder. */
+  private List<String> arguments(String line) {
+    return Stream.of(line.split(" "))
+        .map(word -> word.startsWith("@") ? folder.resolve(word.substring(1)).toString() : word)
+        .toList();
+  }
+
+  private int sluice(String line) {
+    StringWriter text = new StringWriter();
+    PrintWriter writer = new PrintWriter(text);
+    int status =
+        new Main(environment, writer, writer, false)
+            .execute(arguments(line).toArray(String[]::new));
+    printed = text.toString();
+    return status;
+  }
+
+  private Process start(String line) throws IOException {
+    List<String> command =
+        new ArrayList<>(
+            List.of(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-XX:TieredStopAtLevel=1",
+                "-Xmx128m",
+                "-Djava.io.tmpdir=" + folder,
+                "-cp",
+                System.getProperty("java.class.path"),
+                Main.class.getName()));
+    command.addAll(arguments(line));
+    ProcessBuilder builder = new ProcessBuilder(command).redirectErrorStream(true);
+    builder.environment().keySet().removeIf(name -> name.startsWith("OPENAI_"));
+    builder.environment().putAll(environment);
+    children.add(builder.start());
+    return children.get(children.size() - 1);
+  }
+
+  @Test
+  void withNoKeyItSaysWhatToSetAndSimulatesOnlyWhenAsked() {
+    environment.remove("OPENAI_BASE_URL");
+    assertThat(sluice("summarize @in.csv --out @out.jsonl")).isEqualTo(2);
+    assertThat(printed).contains("OPENAI_API_KEY", "--simulate");
+
+    assertThat(sluice("summarize @in.csv --out @out.jsonl --simulate")).isZero();
+    assertThat(printed).contains("100 done, 0 failed, 0 pending");
+    assertThat(folder.resolve("state")).doesNotExist();
+    assertThat(folder.resolve("out.jsonl.journal")).doesNotExist();
+    assertThat(sluice("summarize @in.csv --out @out.jsonl --simulate --store @quota.db"))
+        .isEqualTo(2);
+  }
+
+  @Test
+  void exitCodesTellTheEndingsApart() {
+    String command = "summarize @in.csv --out @out.jsonl --concurrency 2";
+    assertThat(sluice(command + " --nonsense")).isEqualTo(2);
+    assertThat(sluice(command + " --budget 0.0001")).isEqualTo(3);
+    simulator.enqueue(Reply.error(400, "bad", "No\033[2J"));
+    assertThat(sluice(command)).isEqualTo(1);
+    assertThat(printed).contains("99 done, 1 failed").doesNotContain("\033");
+    assertThat(sluice(command)).isZero();
+  }
+
+  @Test
+  void aDailyLimitOutlivesTheRunAndShowsInQuotaAndTheDryRun() {
+    assertThat(sluice("summarize @in.csv --out @a.jsonl --rpd 150")).isZero();
+
+    assertThat(sluice("quota --json")).isZero();
+    assertThat(printed).contains("\"dimension\":\"RPD\"", "\"used\":100");
+    assertThat(sluice("summarize @in.csv --out @b.jsonl --rpd 150 --dry-run")).isZero();
+    assertThat(printed).contains("150 requests a day", "about 1d 0h");
+    assertThat(simulator.requestCount()).isEqualTo(100);
+  }
+
+  @Test
+  void aConfigFileGivesTheKeyAndLimitsAndFlagsGoOnTop() throws IOException {
+    environment.put("ACME_KEY", "acme-key");
+    Files.writeString(
+        folder.resolve("sluice.yaml"),
+        """
+        version: 1
+        organizations:
+          acme: {keys: {main: ACME_KEY}, models: {gpt-4o-mini: {rpm: 5, rpd: 900}}}
+        """);
+    assertThat(sluice("summarize @in.csv --out @out.jsonl --config @sluice.yaml --rpm 400"))
+        .as(() -> printed)
+        .isZero();
+    assertThat(simulator.requests().get(0).header("Authorization")).contains("Bearer acme-key");
+
+    assertThat(sluice("quota --config @sluice.yaml")).isZero();
+    assertThat(printed)
+        .containsPattern("acme at")
+        .containsPattern("RPM .* 400 ")
+        .containsPattern("RPD .* 900 ");
+  }
+
+  @Test
+  void countsTokens() throws IOException {
+    Files.writeString(folder.resolve("a.txt"), "Hello world");
+    assertThat(sluice("count @a.txt")).isZero();
+    assertThat(printed.lines()).containsExactly("2\ta.txt", "2\ttotal");
+  }
+
+  @Test
+  void aKilledRunRepeatsOnlyTheCallsInFlightAndKeepsTheirCost() throws Exception {
+    String command = "summarize @in.csv --out @out.jsonl --concurrency 4 --store memory";
+    AtomicInteger calls = new AtomicInteger();
+    simulator.respond(
+        request -> calls.incrementAndGet() > 50 ? Reply.normal().hold() : Reply.normal());
+    Process child = start(command);
+    simulator.awaitRequests(54);
+    assertThat(sluice(command)).isEqualTo(2);
+    assertThat(printed).contains("Another run");
+
+    child.destroyForcibly().waitFor();
+    Files.write(
+        folder.resolve("out.jsonl.journal-wal"),
+        "half of a write".repeat(99).getBytes(UTF_8),
+        StandardOpenOption.APPEND);
+    simulator.respond(request -> Reply.normal());
+
+    assertThat(sluice(command)).isZero();
+    assertThat(printed).contains("plus at most $0.0014");
+    assertThat(Files.readAllLines(folder.resolve("out.jsonl")))
+        .hasSize(100)
+        .doesNotHaveDuplicates();
+    assertThat(simulator.requestCount()).isEqualTo(104);
+  }
+
+  @Test
+  void anEndlessLineIsRefusedWithinASmallHeap() throws Exception {
+    try (Writer file = Files.newBufferedWriter(folder.resolve("in.jsonl"))) {
+      for (int i = 0; i < 20; i++) {
+        file.write("長".repeat(500_000));
+      }
+    }
+    Process child = start("run @in.jsonl --out @out.jsonl --store memory");
+
+    assertThat(new String(child.getInputStream().readAllBytes(), UTF_8))
+        .contains("line 1 is longer than");
+    assertThat(child.waitFor()).isEqualTo(2);
+  }
+}
