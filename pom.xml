@@ -11,14 +11,18 @@
   <description>A Java client for OpenAI-style APIs that knows the quota before it sends.</description>
 
   <modules>
+    <module>sdk-bom</module>
     <module>sdk-testkit</module>
     <module>sdk-core</module>
     <module>sdk-extras/yaml</module>
     <module>sdk-extras/sqlite</module>
     <module>sdk-extras/redis</module>
+    <module>sdk-extras/micrometer</module>
+    <module>sdk-extras/spring-boot</module>
     <module>sdk-bulk</module>
     <module>sdk-cli</module>
     <module>sdk-examples</module>
+    <module>sdk-examples/service</module>
   </modules>
 
   <properties>
@@ -30,6 +34,9 @@
     <errorprone.options>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -Xep:MissingSummary:OFF -Xep:EnumOrdinal:OFF</errorprone.options>
     <jackson.version>2.23.0</jackson.version>
     <junit.version>5.14.5</junit.version>
+    <!-- Micrometer and Spring Boot are the oldest supported, so that nothing newer creeps in. -->
+    <micrometer.version>1.15.12</micrometer.version>
+    <spring-boot.version>3.5.16</spring-boot.version>
     <okhttp.version>5.5.1</okhttp.version>
     <resilience4j.version>2.4.0</resilience4j.version>
     <slf4j.version>2.0.20</slf4j.version>
@@ -120,6 +127,7 @@
       <id>benchmarks</id>
       <modules>
         <module>benchmarks</module>
+    <module>sdk-examples/service</module>
   </modules>
     </profile>
     <!-- The formatter, Error Prone and NullAway. -Dquick builds without them. -->
@@ -178,6 +186,42 @@
               <execution>
                 <goals>
                   <goal>check</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <!-- Adds sources and Javadoc jars. -->
+    <profile>
+      <id>release</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-source-plugin</artifactId>
+            <version>3.4.0</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar-no-fork</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-javadoc-plugin</artifactId>
+            <version>3.12.0</version>
+            <configuration>
+              <doclint>all,-missing</doclint>
+              <excludePackageNames>*.internal:*.internal.*</excludePackageNames>
+              <legacyMode>true</legacyMode>
+              <quiet>true</quiet>
+            </configuration>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar</goal>
                 </goals>
               </execution>
             </executions>

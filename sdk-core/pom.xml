@@ -108,4 +108,40 @@
       <scope>test</scope>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-antrun-plugin</artifactId>
+        <version>3.2.0</version>
+        <executions>
+          <execution>
+            <id>size-limit</id>
+            <phase>verify</phase>
+            <goals>
+              <goal>run</goal>
+            </goals>
+            <configuration>
+              <target>
+                <resources id="jars">
+                  <file file="${project.build.directory}/${project.build.finalName}.jar"/>
+                  <restrict>
+                    <path refid="maven.runtime.classpath"/>
+                    <type type="file"/>
+                  </restrict>
+                </resources>
+                <length property="bytes"><resources refid="jars"/></length>
+                <echo level="info" message="sluice-core and its dependencies take ${bytes} bytes."/>
+                <fail message="sluice-core and its dependencies must stay under 12 MB.">
+                  <condition>
+                    <length when="ge" length="12000000"><resources refid="jars"/></length>
+                  </condition>
+                </fail>
+              </target>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -15,6 +15,8 @@
   <properties>
     <module.name>dev.sluice.examples</module.name>
     <maven.install.skip>true</maven.install.skip>
+    <maven.javadoc.skip>true</maven.javadoc.skip>
+    <maven.source.skip>true</maven.source.skip>
   </properties>
 
   <dependencies>
@@ -31,6 +33,16 @@
     <dependency>
       <groupId>dev.sluice</groupId>
       <artifactId>sluice-yaml</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.sluice</groupId>
+      <artifactId>sluice-micrometer</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.sluice</groupId>
+      <artifactId>sluice-bulk</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>

@@ -1,0 +1,13 @@
+sluice:
+  max-wait: 20s
+  organizations:
+    acme:
+      models:
+        gpt-4o-mini: {rpm: 500, tpm: 200k}
+      consumer-share: 70%
+      budget: {daily: $5}
+
+management.endpoints.web.exposure.include: health, prometheus, sluice
+
+# The example has no login, so only this machine may spend the key.
+server.address: 127.0.0.1

@@ -1,0 +1,70 @@
+package dev.sluice.spring;
+
+import dev.sluice.Sluice;
+import dev.sluice.quota.Dimension;
+import dev.sluice.quota.QuotaSnapshot;
+import java.math.BigDecimal;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.springframework.boot.actuate.endpoint.annotation.Endpoint;
+import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
+
+/** The read-only actuator endpoint {@code sluice}: every limit, its use and its queue. */
+@Endpoint(id = "sluice")
+public final class QuotaEndpoint {
+  private final List<Sluice> clients;
+
+  QuotaEndpoint(List<Sluice> clients) {
+    this.clients = clients;
+  }
+
+  /** The quota in plain maps, which every JSON library writes alike. Budgets are in dollars. */
+  @ReadOperation
+  public Map<String, Object> quota() {
+    return Map.of(
+        "organizations",
+        clients.stream()
+            .flatMap(client -> client.quota().snapshot().stream())
+            .map(QuotaEndpoint::describe)
+            .toList());
+  }
+
+  private static Map<String, Object> describe(QuotaSnapshot snapshot) {
+    Map<String, Object> json = new LinkedHashMap<>();
+    json.put("organization", snapshot.organization());
+    json.put("baseUrl", snapshot.baseUrl());
+    json.put("inFlight", snapshot.inFlight());
+    json.put("queued", snapshot.queued());
+    snapshot.waitingFor().ifPresent(reason -> json.put("waitingFor", reason));
+    json.put("models", snapshot.models().stream().map(QuotaEndpoint::describe).toList());
+    json.put("limits", snapshot.limits().stream().map(QuotaEndpoint::describe).toList());
+    return json;
+  }
+
+  private static Map<String, Object> describe(QuotaSnapshot.Traffic traffic) {
+    Map<String, Object> json = new LinkedHashMap<>();
+    json.put("model", traffic.model());
+    json.put("rpm", traffic.rpm());
+    json.put("tpm", traffic.tpm());
+    json.put("queued", traffic.queued());
+    json.put("pausedMillis", traffic.pausedFor().toMillis());
+    return json;
+  }
+
+  private static Map<String, Object> describe(QuotaSnapshot.Limit limit) {
+    int scale = limit.dimension() == Dimension.BUDGET ? 9 : 0;
+    Map<String, Object> json = new LinkedHashMap<>();
+    json.put("model", limit.model());
+    json.put("project", limit.project());
+    json.put("party", limit.party());
+    json.put("dimension", limit.dimension().name());
+    json.put("window", limit.window().toString());
+    json.put("source", limit.source().name());
+    json.put("limit", BigDecimal.valueOf(limit.limit(), scale));
+    json.put("used", BigDecimal.valueOf(limit.used(), scale));
+    json.put("left", BigDecimal.valueOf(limit.left(), scale));
+    limit.nextFree().ifPresent(wait -> json.put("nextFreeMillis", wait.toMillis()));
+    return json;
+  }
+}

@@ -1,0 +1,90 @@
+package dev.sluice.spring;
+
+import dev.sluice.Sluice;
+import dev.sluice.events.SluiceListener;
+import dev.sluice.micrometer.SluiceMetrics;
+import dev.sluice.micrometer.SluiceObservations;
+import dev.sluice.quota.QuotaStore;
+import dev.sluice.yaml.SluiceConfig;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
+import io.micrometer.observation.ObservationRegistry;
+import java.util.List;
+import java.util.Optional;
+import org.slf4j.LoggerFactory;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.boot.actuate.autoconfigure.endpoint.condition.ConditionalOnAvailableEndpoint;
+import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
+import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+
+/** Makes a {@link Sluice} bean from {@code sluice.*} properties, unless the app has its own. */
+@AutoConfiguration
+public final class SluiceAutoConfiguration {
+  @Bean
+  @ConditionalOnMissingBean
+  SluiceConfig sluiceConfig(ConfigurableApplicationContext context, Optional<QuotaStore> store) {
+    return SluiceProperties.read(
+        context.getEnvironment(), store.isPresent(), context.getClassLoader());
+  }
+
+  @Bean
+  @ConditionalOnMissingBean
+  Sluice sluice(
+      SluiceConfig config,
+      Optional<QuotaStore> store,
+      List<SluiceListener> listeners,
+      List<SluiceCustomizer> customizers) {
+    Sluice.Builder builder = config.builder();
+    store.ifPresent(builder::store);
+    listeners.forEach(builder::listener);
+    customizers.forEach(customizer -> customizer.customize(builder));
+    Sluice client = builder.build();
+    LoggerFactory.getLogger(SluiceAutoConfiguration.class)
+        .info(
+            "Calls go to {}. The configured quota store is {}.",
+            client.baseUrl(),
+            store
+                .map(QuotaStore::name)
+                .or(() -> config.store().map(it -> it.replaceFirst("//.*@", "//")))
+                .orElse("memory"));
+    return client;
+  }
+
+  // Registries are looked up when the beans are made, because the auto-configurations that define
+  // them have other names in each major version of Boot.
+  @Bean
+  @ConditionalOnMissingBean
+  SluiceObservations sluiceObservations(ObjectProvider<ObservationRegistry> registry) {
+    return new SluiceObservations(registry.getIfAvailable(() -> ObservationRegistry.NOOP));
+  }
+
+  @Configuration(proxyBeanMethods = false)
+  @ConditionalOnClass(MeterRegistry.class)
+  @ConditionalOnMissingBean(SluiceMetrics.class)
+  static class Metrics {
+    @Bean
+    SluiceMetrics sluiceMetrics(ObjectProvider<MeterRegistry> registry) {
+      return new SluiceMetrics(registry.getIfAvailable(CompositeMeterRegistry::new));
+    }
+
+    @Bean
+    SmartInitializingSingleton sluiceGauges(SluiceMetrics metrics, ObjectProvider<Sluice> client) {
+      return () -> client.ifUnique(metrics::watch);
+    }
+  }
+
+  @Configuration(proxyBeanMethods = false)
+  @ConditionalOnClass(ConditionalOnAvailableEndpoint.class)
+  static class Actuator {
+    @Bean
+    @ConditionalOnAvailableEndpoint
+    QuotaEndpoint sluiceQuotaEndpoint(List<Sluice> clients) {
+      return new QuotaEndpoint(clients);
+    }
+  }
+}

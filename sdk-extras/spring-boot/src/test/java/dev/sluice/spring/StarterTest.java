@@ -1,0 +1,224 @@
+package dev.sluice.spring;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.sluice.Sluice;
+import dev.sluice.chat.ChatRequest;
+import dev.sluice.errors.CallCancelledException;
+import dev.sluice.micrometer.SluiceMetrics;
+import dev.sluice.quota.Limits;
+import dev.sluice.quota.Organization;
+import dev.sluice.quota.QuotaStore;
+import dev.sluice.sqlite.SqliteQuotaStore;
+import dev.sluice.testkit.Simulator;
+import dev.sluice.yaml.ConfigException;
+import dev.sluice.yaml.SluiceConfig;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.springframework.boot.autoconfigure.AutoConfigurations;
+import org.springframework.boot.env.YamlPropertySourceLoader;
+import org.springframework.boot.test.context.FilteredClassLoader;
+import org.springframework.boot.test.context.runner.ApplicationContextRunner;
+import org.springframework.core.env.SystemEnvironmentPropertySource;
+import org.springframework.core.io.FileSystemResource;
+
+class StarterTest {
+  private static final Path SAMPLE = Path.of("../yaml/src/test/resources/sluice.yaml");
+  private static final ChatRequest HELLO = ChatRequest.builder("gpt-4o-mini").user("Hi").build();
+
+  private final ApplicationContextRunner bare =
+      new ApplicationContextRunner()
+          .withConfiguration(AutoConfigurations.of(SluiceAutoConfiguration.class))
+          .withPropertyValues("sluice.base-url=http://127.0.0.1:1/v1");
+  private final ApplicationContextRunner app = bare.withPropertyValues("sluice.store=memory");
+  @TempDir Path folder;
+
+  private static ApplicationContextRunner withVariables(
+      ApplicationContextRunner runner, Map<String, Object> variables) {
+    return runner.withInitializer(
+        context ->
+            context
+                .getEnvironment()
+                .getPropertySources()
+                .addFirst(
+                    new SystemEnvironmentPropertySource("test-systemEnvironment", variables)));
+  }
+
+  @Test
+  void givesAMeteredClientThatClosesWithTheContext() {
+    try (Simulator simulator = Simulator.start()) {
+      app.withPropertyValues(
+              "sluice.base-url=" + simulator.baseUrl(),
+              "sluice.apiKey=${vault.key}",
+              "vault.key=swordfish",
+              "management.endpoints.web.exposure.include=sluice")
+          .withBean(SimpleMeterRegistry.class)
+          .withBean(SluiceCustomizer.class, () -> builder -> builder.header("x-team", "search"))
+          .run(
+              context -> {
+                Sluice client = context.getBean(Sluice.class);
+                client.chat().create(HELLO);
+
+                assertThat(simulator.requests().get(0).header("Authorization"))
+                    .contains("Bearer swordfish");
+                assertThat(simulator.requests().get(0).header("x-team")).contains("search");
+                assertThat(context.getBean(MeterRegistry.class).get("sluice.calls").timer().count())
+                    .isOne();
+                assertThat(context.getBean(QuotaEndpoint.class).quota().toString())
+                    .contains("model=gpt-4o-mini, rpm=1")
+                    .doesNotContain("swordfish");
+                context.close();
+                assertThatThrownBy(() -> client.chat().create(HELLO))
+                    .isInstanceOf(CallCancelledException.class);
+              });
+    }
+  }
+
+  @Test
+  void theYamlFilesSettingsMeanTheSameAsProperties() throws IOException {
+    Path yaml =
+        Files.writeString(
+            folder.resolve("application.yaml"), "sluice:\n" + Files.readString(SAMPLE).indent(2));
+    var properties =
+        new YamlPropertySourceLoader().load("app", new FileSystemResource(yaml)).get(0);
+    SluiceConfig file = SluiceConfig.load(SAMPLE, name -> "key");
+    app.withPropertyValues("ACME_WEB_KEY=web", "ACME_BATCH_KEY=batch", "GLOBEX_KEY=globex")
+        .withInitializer(
+            context -> context.getEnvironment().getPropertySources().addLast(properties))
+        .run(
+            context -> {
+              SluiceConfig config = context.getBean(SluiceConfig.class);
+              for (String name : List.of("acme", "globex")) {
+                assertThat(config.options(name).organization())
+                    .isEqualTo(file.options(name).organization());
+              }
+              assertThat(config.options("acme").apiKey()).contains("web");
+              assertThat(config.options("acme", "batch").project()).contains("research");
+            });
+  }
+
+  @Test
+  void variablesOverrideProperties() {
+    String acme = "sluice.organizations.acme.";
+    withVariables(
+            bare.withPropertyValues(
+                acme + "models.gpt-4o-mini.rpm=1", acme + "models[gpt-4.1].rpm=2"),
+            Map.of(
+                "SLUICE_ORGANIZATIONS_ACME_MODELS_GPT4OMINI_RPM",
+                "7",
+                "SLUICE_ORGANIZATIONS_ACME_DEFAULT_LIMITS_RPM",
+                "9",
+                "SLUICE_BASE_URL",
+                "http://127.0.0.1:2/v1",
+                "SLUICE_STORE_ENV",
+                "WHERE",
+                "WHERE",
+                "memory",
+                "SLUICE_PORT",
+                "tcp://service"))
+        .run(
+            context -> {
+              Sluice client = context.getBean(Sluice.class);
+              assertThat(client.baseUrl()).isEqualTo("http://127.0.0.1:2/v1");
+              assertThat(client.organization())
+                  .contains(
+                      Organization.builder("acme")
+                          .limits("gpt-4o-mini", Limits.builder().rpm(7).build())
+                          .limits("gpt-4.1", Limits.builder().rpm(2).build())
+                          .defaultLimits(Limits.builder().rpm(9).build())
+                          .build());
+            });
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+      sluice.max-wiat=1s                              | Did you mean "max-wait"?
+      sluice.retry.atempts=1                          | Did you mean "max-attempts"?
+      sluice.max-wait=30                              | Expected a time with its unit
+      sluice.retry=3                                  | Expected settings under this name
+      sluice.organizations.a.models.gpt-4.1.rpm=1     | A name with a dot goes in brackets
+      sluice.organizations.a.models.meta/llama.rpm=1  | goes in brackets
+      sluice.organizations.a.keys.web=sk-swordfish    | not the secret itself
+      sluice.store=                                   | Give it a value
+      sluice.store.url=redis://:swordfish@localhost   | takes a single value
+      sluice.store=redis://:swordfish@${UNSET}        | that is not set
+      """)
+  void aMistakeStopsTheStart(String property, String message) {
+    app.withPropertyValues(property)
+        .run(
+            context ->
+                assertThat(context)
+                    .getFailure()
+                    .rootCause()
+                    .isInstanceOf(ConfigException.class)
+                    .hasMessageContaining(message)
+                    .hasMessageNotContaining("swordfish"));
+  }
+
+  @Test
+  void takesTheAppsRedisUnlessAStoreIsNamed() {
+    String[] redis = {
+      "spring.data.redis.host=127.0.0.1",
+      "spring.data.redis.port=1",
+      "spring.data.redis.database=3",
+      "spring.data.redis.password=p@ss w"
+    };
+    bare.withPropertyValues(redis)
+        .run(
+            context ->
+                assertThat(context.getBean(SluiceConfig.class).store())
+                    .contains("redis://:p%40ss%20w@127.0.0.1:1/3"));
+    app.withPropertyValues(redis)
+        .run(context -> assertThat(context.getBean(SluiceConfig.class).store()).contains("memory"));
+  }
+
+  @Test
+  void neverGuessesWhichStoreIsMeant() {
+    bare.run(
+        context -> assertThat(context).getFailure().hasMessageContaining("no Redis is configured"));
+    bare.withPropertyValues("spring.data.redis.sentinel.master=m")
+        .run(
+            context ->
+                assertThat(context).getFailure().hasMessageContaining("define a QuotaStore bean"));
+    app.withBean(QuotaStore.class, () -> SqliteQuotaStore.open(folder.resolve("q.db")))
+        .run(
+            context ->
+                assertThat(context).getFailure().hasMessageContaining("Keep one of the two"));
+  }
+
+  @Test
+  void countsInTheAppsStoreBean() {
+    bare.withBean(QuotaStore.class, () -> SqliteQuotaStore.open(folder.resolve("q.db")))
+        .run(
+            context -> {
+              context.getBean(Sluice.class).quota().acquire("gpt-4o-mini", 1, 1).settle(1, 1);
+              assertThat(context.getBean(QuotaStore.class).keys()).hasSize(1);
+            });
+  }
+
+  @Test
+  void needsNeitherMicrometerNorActuatorNorRedis() {
+    bare.withClassLoader(
+            new FilteredClassLoader(
+                "io.micrometer.core", "org.springframework.boot.actuate", "dev.sluice.redis"))
+        .run(
+            context ->
+                assertThat(context)
+                    .hasSingleBean(Sluice.class)
+                    .doesNotHaveBean(SluiceMetrics.class)
+                    .doesNotHaveBean(QuotaEndpoint.class));
+  }
+}
