@@ -1,0 +1,68 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
+  <modelVersion>4.0.0</modelVersion>
+  <!-- One profile a contender, so that each runs on the jars and versions that its users get. -->
+  <groupId>dev.sluice</groupId>
+  <artifactId>sluice-benchmark-peers</artifactId>
+  <version>0</version>
+  <packaging>pom</packaging>
+
+  <profiles>
+    <profile>
+      <id>openai-java</id>
+      <dependencies>
+        <dependency>
+          <groupId>com.openai</groupId>
+          <artifactId>openai-java</artifactId>
+          <version>4.109.0</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>langchain4j</id>
+      <dependencies>
+        <dependency>
+          <groupId>dev.langchain4j</groupId>
+          <artifactId>langchain4j-open-ai</artifactId>
+          <version>1.24.0</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>bucket4j</id>
+      <dependencies>
+        <dependency>
+          <groupId>com.openai</groupId>
+          <artifactId>openai-java</artifactId>
+          <version>4.109.0</version>
+        </dependency>
+        <dependency>
+          <groupId>com.bucket4j</groupId>
+          <artifactId>bucket4j_jdk17-core</artifactId>
+          <version>8.21.0</version>
+        </dependency>
+        <dependency>
+          <groupId>com.knuddels</groupId>
+          <artifactId>jtokkit</artifactId>
+          <version>1.1.0</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>floor</id>
+      <dependencies>
+        <dependency>
+          <groupId>com.squareup.okhttp3</groupId>
+          <artifactId>okhttp-jvm</artifactId>
+          <version>5.5.1</version>
+        </dependency>
+        <dependency>
+          <groupId>com.fasterxml.jackson.core</groupId>
+          <artifactId>jackson-core</artifactId>
+          <version>2.23.0</version>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
+</project>
