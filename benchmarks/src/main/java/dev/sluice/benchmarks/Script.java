@@ -46,7 +46,7 @@ record Script(
     boolean varied = name.startsWith("varied-");
     boolean large = name.endsWith("large");
     Text text = varied ? Text.MIXED : Text.ENGLISH;
-    int length = !large ? 80 : varied ? 1750 : 2450;
+    int length = !large ? 80 : varied ? 2250 : 2450;
     List<Message> history = new ArrayList<>();
     history.add(new Message(Role.SYSTEM, text.of(length, 0), ""));
     for (int i = 1; large && i < 39; i++) {
