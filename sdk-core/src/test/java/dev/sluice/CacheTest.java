@@ -11,6 +11,7 @@ import dev.sluice.chat.ChatCompletion;
 import dev.sluice.chat.ChatRequest;
 import dev.sluice.chat.ChatStream;
 import dev.sluice.errors.IncompleteStreamException;
+import dev.sluice.errors.ServerException;
 import dev.sluice.json.JsonObject;
 import dev.sluice.quota.Limits;
 import dev.sluice.testkit.Reply;
@@ -63,6 +64,24 @@ class CacheTest {
 
     assertThat(calls.subList(2, 4)).allMatch(call -> call.join().text().equals("answer"));
     assertThat(f.server().requestCount()).isEqualTo(2);
+  }
+
+  @Test
+  void mergedCallDoesNotInheritTheLeadersTimeout() {
+    Sluice client = f.client();
+    Reply failure = Reply.error(503).header("Retry-After", "5").hold();
+    f.server().enqueue(failure, Reply.text("answer"));
+    var leader =
+        client
+            .chat()
+            .createAsync(
+                exact("q").build(), CallOptions.builder().timeout(Duration.ofSeconds(5)).build());
+    var follower = client.chat().createAsync(exact("q").build());
+
+    failure.release();
+
+    assertThatThrownBy(leader::join).hasCauseInstanceOf(ServerException.class);
+    assertThat(follower.join().text()).isEqualTo("answer");
   }
 
   @Test

@@ -5,6 +5,7 @@ import static dev.sluice.Fixture.NO_WAIT;
 import static dev.sluice.Fixture.acme;
 import static dev.sluice.Fixture.ask;
 import static dev.sluice.Fixture.refusal;
+import static dev.sluice.Fixture.snapshot;
 import static dev.sluice.Fixture.used;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -27,6 +28,7 @@ import java.time.LocalTime;
 import java.time.ZoneId;
 import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -185,6 +187,58 @@ class CeilingsTest {
 
     assertThat(used(client, Dimension.TPM)).isEqualTo(350);
     refusal(() -> client.chat().create(ask("in debt"), NO_WAIT));
+  }
+
+  @Test
+  void guessAtOutputNeverExceedsAShare() {
+    Sluice client =
+        f.client(
+            builder ->
+                builder.organization(acme(Limits.builder().tpm(2000)).consumerShare(0.1).build()));
+
+    assertThat(
+            client
+                .chat()
+                .create(
+                    ChatRequest.builder(MODEL).user("Hi").build(),
+                    NO_WAIT.toBuilder().consumer("a").build())
+                .text())
+        .isNotEmpty();
+  }
+
+  @Test
+  void entryAgesFromItsSendEvenWhileTheReplyIsAwaited() {
+    Sluice client = f.client(Limits.builder().rpm(1));
+    f.server().enqueue(Reply.text("slow").hold());
+    var unused =
+        client
+            .chat()
+            .createAsync(
+                ask("late"),
+                CallOptions.builder()
+                    .beforeSend(() -> f.time.jump(Duration.ofSeconds(30)))
+                    .build());
+    f.server().awaitRequests(1);
+
+    assertThat(refusal(() -> client.chat().create(ask("next"), NO_WAIT)).retryAfter())
+        .contains(Duration.ofSeconds(61));
+  }
+
+  @Test
+  void callsThatNeverLeftTakeNothingFromALearnedLimit() {
+    f.server(server -> server.rpm(10))
+        .enqueue(Reply.text("first"), Reply.text("slow").delay(Duration.ofSeconds(1)));
+    Sluice client = f.client();
+    client.chat().create(ask("teaches the limit"));
+    CompletableFuture<ChatCompletion> slow = client.chat().createAsync(ask("slow"));
+    IntStream.range(0, 100).forEach(i -> client.quota().acquire(MODEL, 1, 1, NO_WAIT).refund());
+
+    f.time.runUntil(slow);
+
+    assertThat(snapshot(client).limits())
+        .filteredOn(limit -> limit.dimension() == Dimension.RPM)
+        .singleElement()
+        .matches(limit -> limit.used() <= 3);
   }
 
   @Test

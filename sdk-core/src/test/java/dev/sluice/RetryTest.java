@@ -7,6 +7,7 @@ import static dev.sluice.Fixture.ask;
 import static dev.sluice.Fixture.refusal;
 import static dev.sluice.Fixture.snapshot;
 import static dev.sluice.Fixture.used;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
@@ -19,18 +20,24 @@ import dev.sluice.errors.BillingException;
 import dev.sluice.errors.CircuitOpenException;
 import dev.sluice.errors.ConnectionException;
 import dev.sluice.errors.ErrorKind;
+import dev.sluice.errors.InvalidRequestException;
 import dev.sluice.errors.RateLimitException;
 import dev.sluice.errors.ServerException;
 import dev.sluice.events.SluiceEvent;
 import dev.sluice.quota.Budget;
 import dev.sluice.quota.Dimension;
 import dev.sluice.quota.Limits;
+import dev.sluice.quota.Permit;
+import dev.sluice.quota.QuotaExceededException;
 import dev.sluice.quota.Rule;
 import dev.sluice.retry.BreakerPolicy;
 import dev.sluice.retry.RetryPolicy;
 import dev.sluice.testkit.Reply;
 import dev.sluice.testkit.Request;
 import dev.sluice.testkit.Simulator;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -165,11 +172,86 @@ class RetryTest {
   }
 
   @Test
+  void refusedRetryReportsTheAttemptThatWasSent() {
+    f.server().enqueue(Reply.error(504));
+    Sluice client =
+        f.client(
+            builder ->
+                builder
+                    .maxWait(Duration.ZERO)
+                    .retry(steady().build())
+                    .organization(acme(Limits.builder().rpm(1)).build()));
+
+    ServerException error = catchThrowableOfType(ServerException.class, () -> call(client));
+
+    assertThat(error.getSuppressed()).singleElement().isInstanceOf(QuotaExceededException.class);
+  }
+
+  @Test
+  void slowProbesOfAHealthyProviderCostOtherCallsNoAttempts() {
+    Sluice client =
+        f.client(
+            builder ->
+                builder
+                    .retry(steady().maxAttempts(2).build())
+                    .breaker(BreakerPolicy.afterFailuresInARow(1))
+                    .organization(acme(Limits.builder().rpm(100)).build()));
+    f.server().enqueue(Reply.error(500), Reply.error(400));
+    f.server().respond(request -> Reply.text("ok").delay(Duration.ofSeconds(8)));
+    assertThatThrownBy(() -> call(client)).isInstanceOf(InvalidRequestException.class);
+
+    List<CompletableFuture<ChatCompletion>> calls =
+        IntStream.range(0, 10).mapToObj(i -> client.chat().createAsync(ask("Hi"))).toList();
+
+    assertThat(calls).allMatch(call -> f.time.runUntil(call).info().attempts() == 1);
+  }
+
+  @Test
+  void stray429sAmongSparseCallsTeachNoRate() {
+    Sluice client = f.client();
+    for (int i = 0; i < 15; i++) {
+      Permit permit = client.quota().acquire(MODEL, 1, 1, NO_WAIT);
+      if (i % 7 == 0) {
+        permit.throttled(Duration.ofSeconds(1));
+      } else {
+        permit.settle(1, 1);
+      }
+      f.time.advance(Duration.ofSeconds(3));
+    }
+
+    IntStream.range(0, 10).forEach(i -> client.quota().acquire(MODEL, 1, 1, NO_WAIT).settle(1, 1));
+    assertThat(f.events(SluiceEvent.Waiting.class)).isEmpty();
+  }
+
+  @Test
   void emptyAccountIsAskedOnce() {
     f.server().enqueue(Reply.error(429, "insufficient_quota", "You exceeded your current quota"));
 
     assertThatThrownBy(() -> call(f.client())).isInstanceOf(BillingException.class);
     assertThat(f.server().requestCount()).isEqualTo(1);
+  }
+
+  @Test
+  void connectionThatTheServerClosedWhileIdleCostsNoAttempt() throws Exception {
+    String body = "{\"choices\":[{\"message\":{\"content\":\"ok\"}}]}";
+    try (ServerSocket server = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      Sluice client =
+          f.client(
+              builder ->
+                  builder.baseUrl("http://127.0.0.1:" + server.getLocalPort()).maxAttempts(1));
+      for (int i = 0; i < 2; i++) {
+        CompletableFuture<ChatCompletion> reply = client.chat().createAsync(ask("Hi"));
+        try (Socket socket = server.accept()) {
+          socket
+              .getOutputStream()
+              .write(
+                  ("HTTP/1.1 200 OK\r\nContent-Length: " + body.length() + "\r\n\r\n" + body)
+                      .getBytes(UTF_8));
+          assertThat(reply.join().text()).isEqualTo("ok");
+        }
+        f.time.advance(Duration.ofSeconds(2));
+      }
+    }
   }
 
   @Test
@@ -233,7 +315,14 @@ class RetryTest {
                     .maxAttempts(1)
                     .breaker(BreakerPolicy.afterFailuresInARow(2))
                     .organization(acme(Limits.builder().rpd(100)).build()));
-    f.server().enqueue(Reply.error(500), Reply.error(400), Reply.error(500), Reply.error(500));
+    f.server()
+        .enqueue(
+            Reply.error(500),
+            Reply.error(400),
+            Reply.error(500),
+            Reply.error(500),
+            Reply.error(500),
+            Reply.error(500));
     for (int i = 0; i < 3; i++) {
       assertThatThrownBy(() -> client.chat().create(ask("Hi"))).isInstanceOf(ApiException.class);
     }
@@ -242,7 +331,9 @@ class RetryTest {
         .isInstanceOf(CircuitOpenException.class);
     assertThat(used(client, Dimension.RPD)).isEqualTo(3);
     f.time.advance(Duration.ofSeconds(1));
-    assertThatThrownBy(() -> client.chat().create(ask("Hi"))).isInstanceOf(ServerException.class);
+    for (int probe = 0; probe < 3; probe++) {
+      assertThatThrownBy(() -> client.chat().create(ask("Hi"))).isInstanceOf(ServerException.class);
+    }
     f.time.advance(Duration.ofMillis(1999));
     assertThatThrownBy(() -> client.chat().create(ask("Hi")))
         .isInstanceOf(CircuitOpenException.class);

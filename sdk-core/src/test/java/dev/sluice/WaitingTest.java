@@ -7,6 +7,7 @@ import static dev.sluice.Fixture.ask;
 import static dev.sluice.Fixture.refusal;
 import static dev.sluice.Fixture.snapshot;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
 
 import dev.sluice.quota.Dimension;
 import dev.sluice.quota.Limits;
@@ -26,9 +27,11 @@ import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -127,6 +130,62 @@ class WaitingTest {
     client.quota().acquire("gpt-4o", 10, 0, NO_WAIT).close();
     large.cancel(true);
     client.quota().acquire(MODEL, 10, 0, NO_WAIT).close();
+  }
+
+  @Test
+  void callBehindOneThatWaitsLongerThanItCanFailsAtOnce() {
+    Sluice client = f.client(Limits.builder().tpm(1000));
+    queue(client, 2, "large", 900, CallOptions.DEFAULT);
+
+    assertThat(
+            refusal(
+                    () ->
+                        client
+                            .quota()
+                            .acquire(
+                                MODEL,
+                                1,
+                                0,
+                                CallOptions.builder().maxWait(Duration.ofSeconds(30)).build()))
+                .retryAfter())
+        .contains(Duration.ofSeconds(61));
+  }
+
+  @Test
+  void gradualStartTakesAtMostATenthOfATimeout() {
+    Sluice client = f.client();
+    CallOptions options = CallOptions.builder().timeout(Duration.ofSeconds(10)).build();
+    List<CompletableFuture<Permit>> calls =
+        IntStream.range(0, 10)
+            .mapToObj(i -> client.quota().acquireAsync(MODEL, 6000, 0, options))
+            .toList();
+    assertThat(snapshot(client).inFlight()).isEqualTo(3);
+
+    calls.forEach(f.time::runUntil);
+
+    assertThat(f.time.elapsed()).isEqualTo(Duration.ofSeconds(1));
+  }
+
+  @Test
+  void callbacksThatBlockDoNotStallOtherCalls() throws InterruptedException {
+    Sluice client = f.client(Limits.builder().requests(64, Duration.ofSeconds(1)));
+    join(queue(client, 64, "fills the window", 1, CallOptions.DEFAULT));
+    CountDownLatch together = new CountDownLatch(64);
+    for (int i = 0; i < 64; i++) {
+      var unused =
+          client
+              .quota()
+              .acquireAsync(MODEL, 1, 0, CallOptions.DEFAULT)
+              .thenRun(
+                  () -> {
+                    together.countDown();
+                    assertThatCode(together::await).doesNotThrowAnyException();
+                  });
+    }
+
+    f.time.advance(Duration.ofSeconds(2));
+
+    assertThat(together.await(1, TimeUnit.MINUTES)).isTrue();
   }
 
   @Test

@@ -11,34 +11,29 @@ import org.jspecify.annotations.Nullable;
  * The owner of a quota, and the limits that you set on it.
  *
  * <p>Clients that name the same organization at the same base URL share its quota, whatever their
- * keys. Where open clients give it different limits, all of them hold. Make one with {@link
- * #builder(String)}, whose methods describe each component.
+ * keys. Where open clients give it different limits, all of them hold.
  */
-public record Organization(
-    Optional<String> name,
-    Optional<String> id,
-    Map<String, Limits> limits,
-    Optional<Limits> defaultLimits,
-    Map<String, String> poolsByModel,
-    Map<String, Project> projects,
-    Optional<Tier> tier,
-    List<Ceiling> budgets,
-    Map<String, List<Ceiling>> consumerBudgets,
-    double defaultConsumerShare,
-    Map<String, Double> consumerShares,
-    Map<Priority, Double> priorityShares,
-    int maxConcurrency,
-    boolean lowNeverQueues) {
+public final class Organization {
+  private record Values(
+      Optional<String> name,
+      Optional<String> id,
+      Map<String, Limits> limits,
+      Optional<Limits> defaultLimits,
+      Map<String, String> poolsByModel,
+      Map<String, Project> projects,
+      Optional<Tier> tier,
+      List<Ceiling> budgets,
+      Map<String, List<Ceiling>> consumerBudgets,
+      double defaultConsumerShare,
+      Map<String, Double> consumerShares,
+      Map<Priority, Double> priorityShares,
+      int maxConcurrency,
+      boolean lowNeverQueues) {}
 
-  /** Copies the collections. */
-  public Organization {
-    limits = Map.copyOf(limits);
-    poolsByModel = Map.copyOf(poolsByModel);
-    projects = Map.copyOf(projects);
-    budgets = List.copyOf(budgets);
-    consumerBudgets = Map.copyOf(consumerBudgets);
-    consumerShares = Map.copyOf(consumerShares);
-    priorityShares = Map.copyOf(priorityShares);
+  private final Values values;
+
+  private Organization(Values values) {
+    this.values = values;
   }
 
   /** Starts an organization under your own label, with no limits but those the provider reveals. */
@@ -56,21 +51,106 @@ public record Organization(
 
   /** Returns a builder that starts from this organization. */
   public Builder toBuilder() {
-    Builder copy = new Builder(name.orElse(null));
-    copy.id = id.orElse(null);
-    copy.limits.putAll(limits);
-    copy.defaultLimits = defaultLimits.orElse(null);
-    copy.poolsByModel.putAll(poolsByModel);
-    copy.projects.putAll(projects);
-    copy.tier = tier.orElse(null);
-    copy.budgets.addAll(budgets);
-    copy.consumerBudgets.putAll(consumerBudgets);
-    copy.defaultConsumerShare = defaultConsumerShare;
-    copy.consumerShares.putAll(consumerShares);
-    copy.priorityShares.putAll(priorityShares);
-    copy.maxConcurrency = maxConcurrency;
-    copy.lowNeverQueues = lowNeverQueues;
+    Builder copy = new Builder(values.name.orElse(null));
+    copy.id = values.id.orElse(null);
+    copy.limits.putAll(values.limits);
+    copy.defaultLimits = values.defaultLimits.orElse(null);
+    copy.poolsByModel.putAll(values.poolsByModel);
+    copy.projects.putAll(values.projects);
+    copy.tier = values.tier.orElse(null);
+    copy.budgets.addAll(values.budgets);
+    copy.consumerBudgets.putAll(values.consumerBudgets);
+    copy.defaultConsumerShare = values.defaultConsumerShare;
+    copy.consumerShares.putAll(values.consumerShares);
+    copy.priorityShares.putAll(values.priorityShares);
+    copy.maxConcurrency = values.maxConcurrency;
+    copy.lowNeverQueues = values.lowNeverQueues;
     return copy;
+  }
+
+  /** Your own label. */
+  public Optional<String> name() {
+    return values.name;
+  }
+
+  /** The provider's id. */
+  public Optional<String> id() {
+    return values.id;
+  }
+
+  /** The limits, by model or pool. */
+  public Map<String, Limits> limits() {
+    return values.limits;
+  }
+
+  /** The limits of each model that has no entry. */
+  public Optional<Limits> defaultLimits() {
+    return values.defaultLimits;
+  }
+
+  /** The pool of each model that is in one. */
+  public Map<String, String> poolsByModel() {
+    return values.poolsByModel;
+  }
+
+  /** The projects, by name. */
+  public Map<String, Project> projects() {
+    return values.projects;
+  }
+
+  /** The tier whose limits are assumed at first. */
+  public Optional<Tier> tier() {
+    return values.tier;
+  }
+
+  /** The budgets of the whole organization. */
+  public List<Ceiling> budgets() {
+    return values.budgets;
+  }
+
+  /** The budgets of single consumers. */
+  public Map<String, List<Ceiling>> consumerBudgets() {
+    return values.consumerBudgets;
+  }
+
+  /** The share of each consumer that has none of its own. */
+  public double defaultConsumerShare() {
+    return values.defaultConsumerShare;
+  }
+
+  /** The shares of single consumers. */
+  public Map<String, Double> consumerShares() {
+    return values.consumerShares;
+  }
+
+  /** The shares of priorities. */
+  public Map<Priority, Double> priorityShares() {
+    return values.priorityShares;
+  }
+
+  /** The cap on calls in flight. */
+  public int maxConcurrency() {
+    return values.maxConcurrency;
+  }
+
+  /** Whether a LOW call fails where it would wait. */
+  public boolean lowNeverQueues() {
+    return values.lowNeverQueues;
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other == this || (other instanceof Organization that && values.equals(that.values));
+  }
+
+  @Override
+  public int hashCode() {
+    return values.hashCode();
+  }
+
+  @Override
+  public String toString() {
+    return "Organization[" + values.name.orElse("") + "]";
   }
 
   /** Builds an {@link Organization}. */
@@ -203,20 +283,21 @@ public record Organization(
     /** Returns the organization. */
     public Organization build() {
       return new Organization(
-          Optional.ofNullable(name),
-          Optional.ofNullable(id),
-          limits,
-          Optional.ofNullable(defaultLimits),
-          poolsByModel,
-          projects,
-          Optional.ofNullable(tier),
-          budgets,
-          consumerBudgets,
-          defaultConsumerShare,
-          consumerShares,
-          priorityShares,
-          maxConcurrency,
-          lowNeverQueues);
+          new Values(
+              Optional.ofNullable(name),
+              Optional.ofNullable(id),
+              Map.copyOf(limits),
+              Optional.ofNullable(defaultLimits),
+              Map.copyOf(poolsByModel),
+              Map.copyOf(projects),
+              Optional.ofNullable(tier),
+              List.copyOf(budgets),
+              Map.copyOf(consumerBudgets),
+              defaultConsumerShare,
+              Map.copyOf(consumerShares),
+              Map.copyOf(priorityShares),
+              maxConcurrency,
+              lowNeverQueues));
     }
   }
 }

@@ -43,6 +43,8 @@ final class FairOrder {
   private static final class Cursor {
     final WaitingRoom.Lane lane;
     final PriorityQueue<Head> heads = new PriorityQueue<>();
+    private final Iterator<WaitingRoom.Line> lines;
+    private @Nullable Head newest;
     long servedAtGrant;
     long servedAt;
     int passedOver;
@@ -52,9 +54,27 @@ final class FairOrder {
       servedAtGrant = lane.servedAtGrant;
       servedAt = lane.servedAt;
       passedOver = lane.passedOver;
-      for (WaitingRoom.Line line : lane.lines.values()) {
-        heads.add(new Head(line.waiters.iterator()));
+      lines = lane.byFirstWaiter.iterator();
+      openLine();
+    }
+
+    /**
+     * Lines are sorted by their first waiter, so one is opened only when the one before it has
+     * moved.
+     */
+    private void openLine() {
+      newest = lines.hasNext() ? new Head(lines.next().waiters.iterator()) : null;
+      if (newest != null) {
+        heads.add(newest);
       }
+    }
+
+    Head take() {
+      Head head = heads.remove();
+      if (head == newest) {
+        openLine();
+      }
+      return head;
     }
 
     int rank() {
@@ -77,7 +97,7 @@ final class FairOrder {
     }
   }
 
-  /** The next waiter to consider. Follow it with {@link #advance} or {@link #skipLine}. */
+  /** The next waiter to consider. Follow it with {@link #advance} or {@link #skip}. */
   @Nullable Waiter peek() {
     Cursor best = null;
     for (Cursor cursor : cursors) {
@@ -101,7 +121,7 @@ final class FairOrder {
   /** Moves past a waiter that has its answer. */
   void advance(boolean granted) {
     Cursor cursor = requireNonNull(current);
-    Head head = cursor.heads.remove();
+    Head head = cursor.take();
     if (granted) {
       cursor.servedAtGrant = ++grants;
       cursor.servedAt = now;
@@ -120,10 +140,13 @@ final class FairOrder {
     }
   }
 
-  /** Leaves the current waiter, and all behind it in its line, to wait. */
-  void skipLine(Refusal reason) {
+  /** Leaves the current waiter to wait, with all behind it in its line or its whole lane. */
+  void skip(Refusal reason, boolean wholeLane) {
     Cursor cursor = requireNonNull(current);
-    cursor.heads.remove();
+    cursor.take();
+    if (wholeLane) {
+      cursor.heads.clear();
+    }
     cursor.lane.needsSlot =
         reason.dimension() == Dimension.CONCURRENCY && reason.rule() != Rule.WARM_UP;
   }

@@ -222,8 +222,7 @@ public final class Gate {
         return;
       }
       waiter.waited = true;
-      waiter.timer =
-          scheduler.schedule(() -> expire(waiter), waiter.deadline - now, TimeUnit.MILLISECONDS);
+      remind(waiter, waiter.hurryAt, now);
       answers.add(() -> waiter.onWait.accept(reason));
     }
     waitingFor = waitingFor == null ? reason : waitingFor;
@@ -242,15 +241,28 @@ public final class Gate {
     }
   }
 
-  private void expire(Waiter waiter) {
-    withQueue(
-        () -> {
-          if (waiter.line != null) {
-            waiter.lastChance = true;
-            unseen.add(waiter);
-          }
-        });
-    pump();
+  /**
+   * Has a waiter looked at again at {@code time}, wherever it stands, and once more at its
+   * deadline.
+   */
+  private void remind(Waiter waiter, long time, long now) {
+    waiter.timer =
+        scheduler.schedule(
+            () -> {
+              withQueue(
+                  () -> {
+                    if (waiter.line != null) {
+                      unseen.add(waiter);
+                      waiter.lastChance = time >= waiter.deadline;
+                      if (!waiter.lastChance) {
+                        remind(waiter, waiter.deadline, time);
+                      }
+                    }
+                  });
+              pump();
+            },
+            time - now,
+            TimeUnit.MILLISECONDS);
   }
 
   /** Fails the waiters that {@code impatient} picks. */
@@ -271,10 +283,7 @@ public final class Gate {
     queueLock.lock();
     try {
       IntSummaryStatistics weights =
-          room.lanes.stream()
-              .flatMap(lane -> lane.lines.values().stream())
-              .mapToInt(line -> line.waiters.first().slots.standInWeight)
-              .summaryStatistics();
+          room.lanes.stream().mapToInt(lane -> lane.slots.standInWeight).summaryStatistics();
       return weights.getCount() == 0 ? -1 : weights.getMin() == 0 ? 0 : weights.getMax();
     } finally {
       queueLock.unlock();

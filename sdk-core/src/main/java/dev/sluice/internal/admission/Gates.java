@@ -41,6 +41,9 @@ public final class Gates {
     final Gate gate;
     final List<Organization> definitions = new CopyOnWriteArrayList<>();
 
+    /** The client's own gate is the first, and stays. */
+    volatile long openedAt = Long.MAX_VALUE;
+
     Held(List<Object> id, Gate gate) {
       this.id = id;
       this.gate = gate;
@@ -53,6 +56,7 @@ public final class Gates {
   private final ScheduledExecutorService scheduler;
   private final Executor workers;
   private final Map<String, Held> held = new ConcurrentHashMap<>();
+  private int sweepAtSize = 1024;
   private boolean closed;
 
   public Gates(
@@ -68,6 +72,10 @@ public final class Gates {
     this.workers = workers;
   }
 
+  public static CallCancelledException closedError() {
+    return new CallCancelledException("The call was cancelled, because its client is closed.");
+  }
+
   static String keyOf(String baseUrl, String organization) {
     return URLEncoder.encode(baseUrl + " " + organization, UTF_8);
   }
@@ -75,12 +83,15 @@ public final class Gates {
   /** The gate of {@code organization}, at which {@code definition} holds until this is closed. */
   public Gate open(String organization, @Nullable Organization definition) {
     Held mine = held.get(organization);
+    if (mine != null && mine.openedAt != Long.MAX_VALUE) {
+      mine.openedAt = clock.millis();
+    }
     if (mine != null && (definition == null || mine.definitions.contains(definition))) {
       return mine.gate;
     }
     synchronized (OPEN) {
       if (closed) {
-        throw new CallCancelledException("The call was cancelled, because its client is closed.");
+        throw closedError();
       }
       mine = held.get(organization);
       if (mine == null) {
@@ -92,13 +103,33 @@ public final class Gates {
         }
         shared.holders++;
         mine = new Held(id, shared.gate);
+        mine.openedAt = held.isEmpty() ? Long.MAX_VALUE : clock.millis();
         held.put(organization, mine);
+        forgetUnused();
       }
       if (definition != null && !mine.definitions.contains(definition)) {
         mine.gate.definitions.add(definition);
         mine.definitions.add(definition);
       }
       return mine.gate;
+    }
+  }
+
+  /**
+   * A service that takes each user's own key would otherwise keep a gate for every key. The state
+   * stays in the store.
+   */
+  private void forgetUnused() {
+    if (held.size() >= sweepAtSize) {
+      long before = clock.millis() - 600_000;
+      // A call that still waits at a forgotten gate is served there as before.
+      held.values()
+          .removeIf(
+              mine ->
+                  mine.openedAt < before
+                      && requireNonNull(OPEN.get(mine.id)).holders == 1
+                      && OPEN.remove(mine.id) != null);
+      sweepAtSize = Math.max(sweepAtSize, 2 * held.size());
     }
   }
 

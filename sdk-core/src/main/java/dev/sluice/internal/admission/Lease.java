@@ -13,6 +13,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The quota and the slot that one attempt holds. It ends once; later endings are ignored. */
 public final class Lease {
+  private static final long LATE_MILLIS = 100;
+
   private final Gate gate;
   private final Book book;
   private final Ticket ticket;
@@ -38,7 +40,14 @@ public final class Lease {
 
   /** Notes that the request is going out now, which may be well after its admission. */
   public void sending() {
-    sentAt = clock.millis();
+    long now = clock.millis();
+    boolean late = now - sentAt > LATE_MILLIS;
+    sentAt = now;
+    // Settling dates the entry too, but a slow reply may come after it has expired.
+    if (late && !ended.get()) {
+      book.post((ledger, localNow) -> ledger.redate(ticket, Math.max(0, localNow - now)));
+      gate.pump();
+    }
   }
 
   /**

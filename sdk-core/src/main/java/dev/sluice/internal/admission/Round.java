@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.sluice.internal.ledger.Assessment;
 import dev.sluice.internal.ledger.Ledger;
 import dev.sluice.internal.ledger.Refusal;
+import dev.sluice.internal.ledger.Scope;
 import dev.sluice.internal.ledger.Ticket;
 import dev.sluice.quota.Rule;
 import java.util.ArrayList;
@@ -53,7 +54,9 @@ final class Round {
   private final long now;
   private final List<Refusal> holding = new ArrayList<>(0);
   private final Map<Slots, Refusal> full = new HashMap<>();
-  private final Map<WaitingRoom.Line, Refusal> stopped = new HashMap<>();
+
+  /** Why each line or lane stands still. */
+  private final Map<Object, Refusal> stopped = new HashMap<>();
 
   Round(Gate gate, Book book, Ledger ledger, WaitingRoom room, long now) {
     this.gate = gate;
@@ -83,8 +86,13 @@ final class Round {
           holding.add(reason);
         }
       }
-      stopped.put(waiter.line, reason);
-      order.skipLine(reason);
+      boolean wholeLane =
+          reason.holdsScope()
+              && (reason.scope().equals(Scope.ORGANIZATION)
+                  || reason.scope().equals(waiter.claim.plan().pool));
+      WaitingRoom.Line line = requireNonNull(waiter.line);
+      stopped.put(wholeLane ? line.lane : line, reason);
+      order.skip(reason, wholeLane);
     }
     if (!stopped.isEmpty()) {
       judgeThoseBehind(unseen);
@@ -95,12 +103,17 @@ final class Round {
     Set<Waiter> judged = new HashSet<>();
     verdicts.forEach(verdict -> judged.add(verdict.waiter()));
     for (Waiter waiter : unseen) {
-      Refusal ahead = stopped.get(waiter.line);
+      WaitingRoom.Line line = requireNonNull(waiter.line);
+      Refusal ahead = stopped.getOrDefault(line, stopped.get(line.lane));
       if (ahead != null && !judged.contains(waiter)) {
-        boolean mayJump = waiter.lastChance && ahead.rule() == Rule.WARM_UP;
+        boolean mayJump = isHurried(waiter) && ahead.rule() == Rule.WARM_UP;
         verdicts.add(judge(waiter, 0, mayJump ? null : ahead));
       }
     }
+  }
+
+  private boolean isHurried(Waiter waiter) {
+    return waiter.lastChance || now >= waiter.hurryAt;
   }
 
   private @Nullable Refusal blockerOf(Waiter waiter) {
@@ -114,7 +127,7 @@ final class Round {
 
   private Verdict judge(Waiter waiter, long mayYieldMillis, @Nullable Refusal ahead) {
     Assessment assessment =
-        ledger.assess(waiter.claim, mayYieldMillis, waiter.lastChance, book.weight);
+        ledger.assess(waiter.claim, mayYieldMillis, isHurried(waiter), book.weight);
     if (assessment.needsCount()) {
       return new Verdict(waiter, Answer.COUNT, null, null, false);
     }
@@ -127,9 +140,12 @@ final class Round {
       full.put(waiter.slots, own);
     }
     Refusal reason = own != null ? own : requireNonNull(ahead);
-    if (waiter.lastChance
-        || (own != null && own.soonestMillis() > Math.max(0, waiter.deadline - now))) {
+    long patience = Math.max(0, waiter.deadline - now);
+    if (waiter.lastChance || reason.soonestMillis() > patience) {
       return new Verdict(waiter, Answer.REFUSE, null, reason, own == null);
+    }
+    if (ahead != null && ahead.soonestMillis() > patience) {
+      return new Verdict(waiter, Answer.REFUSE, null, ahead, true);
     }
     if (ahead == null) {
       wakeFor(reason, Math.min(reason.waitMillis(), assessment.millisToProbe()));

@@ -17,6 +17,14 @@ public final class Waiter extends CompletableFuture<@Nullable Lease> implements 
   final String consumer;
   final long since;
   final long deadline;
+
+  /**
+   * When the gradual start stops holding it back, so that most of its timeout is left for the
+   * reply.
+   */
+  final long hurryAt;
+
+  private final long remainingMillis;
   final boolean isRetry;
   final Consumer<Refusal> onWait;
 
@@ -31,6 +39,7 @@ public final class Waiter extends CompletableFuture<@Nullable Lease> implements 
   /**
    * Creates a waiter.
    *
+   * @param remainingMillis what is left of the call's timeout
    * @param isRetry whether the call has had its turn once, and so goes to the front
    * @param onWait told the reason, if the attempt has to wait
    */
@@ -40,13 +49,20 @@ public final class Waiter extends CompletableFuture<@Nullable Lease> implements 
       String consumer,
       long now,
       long maxWaitMillis,
+      long remainingMillis,
       boolean isRetry,
       Consumer<Refusal> onWait) {
     this.claim = claim;
     this.slots = slots;
     this.consumer = consumer;
     this.since = now;
-    this.deadline = now + (claim.plan().neverQueues() ? 0 : maxWaitMillis);
+    this.deadline =
+        now
+            + (claim.plan().neverQueues()
+                ? 0
+                : Math.max(0, Math.min(maxWaitMillis, remainingMillis)));
+    this.remainingMillis = remainingMillis;
+    this.hurryAt = Math.min(deadline, now + remainingMillis / 10);
     this.isRetry = isRetry;
     this.onWait = onWait;
     lastChance = deadline == now;
@@ -54,7 +70,9 @@ public final class Waiter extends CompletableFuture<@Nullable Lease> implements 
 
   /** The same attempt with its prompt counted, in the same place in the queue. */
   public Waiter recounted(Claim exact) {
-    Waiter next = new Waiter(exact, slots, consumer, since, deadline - since, isRetry, onWait);
+    Waiter next =
+        new Waiter(
+            exact, slots, consumer, since, deadline - since, remainingMillis, isRetry, onWait);
     next.turn = turn;
     next.arrival = arrival;
     return next;

@@ -10,18 +10,19 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeSet;
-import org.jspecify.annotations.Nullable;
 
 /**
  * One organization's waiting calls. Each gets a turn when it arrives, by start-time fair queuing
  * over tokens, so that finding the next never looks at the whole queue.
  */
 final class WaitingRoom {
-  /** The calls of one priority to one pool. */
+  /** One client's calls of one priority to one pool. */
   static final class Lane {
     final String pool;
     final Priority priority;
-    final Map<LineKey, Line> lines = new HashMap<>();
+    final Slots slots;
+    final TreeSet<Line> byFirstWaiter = new TreeSet<>();
+    private final Map<List<Scope>, Line> lines = new HashMap<>();
     private final Map<String, Turns> consumers = new HashMap<>();
     private double currentTurn;
     private int activeConsumers;
@@ -38,7 +39,8 @@ final class WaitingRoom {
     /** Whether it last waited for a slot, which calls to any pool compete for. */
     boolean needsSlot;
 
-    Lane(String pool, Priority priority, long now) {
+    Lane(String pool, Priority priority, Slots slots, long now) {
+      this.slots = slots;
       this.pool = pool;
       this.priority = priority;
       servedAt = now;
@@ -46,27 +48,33 @@ final class WaitingRoom {
   }
 
   /** Calls in a lane that the same rules hold back, so that only the first needs checking. */
-  static final class Line {
+  static final class Line implements Comparable<Line> {
     final Lane lane;
-    final LineKey key;
     final TreeSet<Waiter> waiters = new TreeSet<>();
 
-    Line(Lane lane, LineKey key) {
+    Line(Lane lane) {
       this.lane = lane;
-      this.key = key;
-    }
-  }
-
-  private record LineKey(List<Scope> scopes, Slots slots) {
-    // Written out because a record's own equals costs tens of milliseconds at start-up.
-    @Override
-    public boolean equals(@Nullable Object other) {
-      return other instanceof LineKey that && slots == that.slots && scopes.equals(that.scopes);
     }
 
+    /** Adds or removes a waiter, and keeps this line in its place among the others. */
+    private void update(Waiter waiter, boolean joins) {
+      if (!waiters.isEmpty()) {
+        lane.byFirstWaiter.remove(this);
+      }
+      if (joins) {
+        waiters.add(waiter);
+      } else {
+        waiters.remove(waiter);
+      }
+      if (!waiters.isEmpty()) {
+        lane.byFirstWaiter.add(this);
+      }
+      waiter.line = joins ? this : null;
+    }
+
     @Override
-    public int hashCode() {
-      return scopes.hashCode();
+    public int compareTo(Line other) {
+      return waiters.first().compareTo(other.waiters.first());
     }
   }
 
@@ -81,7 +89,7 @@ final class WaitingRoom {
 
   void add(Waiter waiter) {
     Plan plan = waiter.claim.plan();
-    Lane lane = lane(plan.pool.model(), plan.priority, waiter.since);
+    Lane lane = lane(plan.pool.model(), plan.priority, waiter.slots, waiter.since);
     Turns turns = lane.consumers.computeIfAbsent(waiter.consumer, consumer -> new Turns());
     if (Double.isNaN(waiter.turn)) {
       waiter.arrival = ++arrivals;
@@ -92,20 +100,16 @@ final class WaitingRoom {
     }
     lane.activeConsumers += turns.waiting++ == 0 ? 1 : 0;
     lane.size++;
-    Line line =
-        lane.lines.computeIfAbsent(
-            new LineKey(plan.scopes(), waiter.slots), key -> new Line(lane, key));
-    line.waiters.add(waiter);
-    waiter.line = line;
+    lane.lines.computeIfAbsent(plan.scopes(), scopes -> new Line(lane)).update(waiter, true);
   }
 
-  private Lane lane(String pool, Priority priority, long now) {
+  private Lane lane(String pool, Priority priority, Slots slots, long now) {
     for (Lane lane : lanes) {
-      if (lane.priority == priority && lane.pool.equals(pool)) {
+      if (lane.priority == priority && lane.slots == slots && lane.pool.equals(pool)) {
         return lane;
       }
     }
-    Lane lane = new Lane(pool, priority, now);
+    Lane lane = new Lane(pool, priority, slots, now);
     lanes.add(lane);
     return lane;
   }
@@ -116,7 +120,6 @@ final class WaitingRoom {
     if (line == null) {
       return;
     }
-    waiter.line = null;
     if (waiter.waited) {
       waiter.slots.leaveQueue();
     }
@@ -124,9 +127,9 @@ final class WaitingRoom {
       waiter.timer.cancel(false);
     }
     Lane lane = line.lane;
-    line.waiters.remove(waiter);
+    line.update(waiter, false);
     if (line.waiters.isEmpty()) {
-      lane.lines.remove(line.key);
+      lane.lines.remove(waiter.claim.plan().scopes());
     }
     if (--lane.size == 0) {
       lanes.remove(lane);

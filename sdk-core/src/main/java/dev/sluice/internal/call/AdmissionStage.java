@@ -32,7 +32,7 @@ record AdmissionStage(Stage next) implements Stage {
   }
 
   static CompletableFuture<Lease> admit(Call call, Claim claim) {
-    long wait = Math.max(0, Math.min(call.maxWaitMillis(), call.remainingMillis()));
+
     return queue(
         call,
         new Waiter(
@@ -40,7 +40,8 @@ record AdmissionStage(Stage next) implements Stage {
             call.endpoint.slots,
             call.options.consumer(),
             call.endpoint.settings.clock.millis(),
-            wait,
+            call.maxWaitMillis(),
+            call.remainingMillis(),
             !call.backoffs.isEmpty(),
             reason ->
                 call.emit(

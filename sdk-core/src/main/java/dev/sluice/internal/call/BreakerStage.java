@@ -21,6 +21,7 @@ record BreakerStage(Stage next) implements Stage {
     try {
       probe = breaker.acquire();
     } catch (CircuitOpenException open) {
+      call.attempt.awaitsProbes = breaker.isProbing();
       return CompletableFuture.failedFuture(open);
     }
     return next.run(call)

@@ -20,12 +20,16 @@ final class Breakers {
   /** Several, so that one unlucky probe does not double the wait for a provider that is back. */
   private static final int PROBES = 3;
 
+  /** How long to wait on probes that may have hung, before sending another. */
+  private static final long PROBE_PATIENCE_MILLIS = 5_000;
+
   /** One model's breaker. Methods that record an outcome return whether it opened or closed. */
   final class Breaker {
     private final CircuitBreaker circuit;
     private int failuresInARow;
-    private int probing;
+    private int failedProbes;
     private volatile long probeAt;
+    private long lastProbeAt;
 
     private Breaker(String model) {
       circuit =
@@ -47,6 +51,7 @@ final class Breakers {
     private long openFor(int opening) {
       long millis = Math.min(30_000, 500L << Math.min(opening, 6));
       probeAt = clock.millis() + millis;
+      failedProbes = 0;
       return millis - 1; // It stays open up to and including the last millisecond.
     }
 
@@ -56,7 +61,8 @@ final class Breakers {
      * @throws CircuitOpenException if it may not go
      */
     synchronized boolean acquire() {
-      if (!circuit.tryAcquirePermission()) {
+      if (!circuit.tryAcquirePermission()
+          && !(isProbing() && clock.millis() - lastProbeAt >= PROBE_PATIENCE_MILLIS)) {
         long wait = probeAt > clock.millis() ? probeAt - clock.millis() : 1000;
         throw new CircuitOpenException(
             "Recent calls to "
@@ -68,14 +74,16 @@ final class Breakers {
                 + " ms.",
             Duration.ofMillis(wait));
       }
-      boolean probe = circuit.getState() == CircuitBreaker.State.HALF_OPEN;
-      probing += probe ? 1 : 0;
-      return probe;
+      if (isProbing()) {
+
+        lastProbeAt = clock.millis();
+      }
+      return isProbing();
     }
 
     synchronized boolean succeeded(boolean probe) {
       failuresInARow = 0;
-      probing -= probe ? 1 : 0;
+
       if (probe && !isClosed()) {
         circuit.transitionToClosedState();
         return true;
@@ -88,9 +96,9 @@ final class Breakers {
     }
 
     synchronized boolean failed(boolean probe, Throwable failure) {
-      probing -= probe ? 1 : 0;
+
       if (!isClosed()) {
-        if (probe && probing == 0 && circuit.getState() == CircuitBreaker.State.HALF_OPEN) {
+        if (probe && isProbing() && ++failedProbes == PROBES) {
           circuit.transitionToOpenState();
         }
         return false;
@@ -105,9 +113,13 @@ final class Breakers {
     /** Ends an attempt that says nothing about the provider's health. */
     synchronized void ignored(boolean probe) {
       if (probe) {
-        probing--;
+
         circuit.releasePermission();
       }
+    }
+
+    boolean isProbing() {
+      return circuit.getState() == CircuitBreaker.State.HALF_OPEN;
     }
 
     boolean isClosed() {

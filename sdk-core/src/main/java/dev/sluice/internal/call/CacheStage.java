@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 /** Answers a repeated request from memory, and lets equal calls in flight share one request. */
 final class CacheStage implements Stage, ReplyCache {
   /** Calls merge only on equal terms, or an urgent one could wait behind a patient one. */
-  private record Flight(CacheKey key, Priority priority, long maxWaitMillis) {}
+  private record Flight(CacheKey key, Priority priority, long maxWaitMillis, boolean fallback) {}
 
   private final Settings settings;
   private final Stage next;
@@ -59,7 +59,8 @@ final class CacheStage implements Stage, ReplyCache {
       misses.increment();
       return fetch(call, key);
     }
-    Flight flight = new Flight(key, call.options.priority(), call.maxWaitMillis());
+    Flight flight =
+        new Flight(key, call.options.priority(), call.maxWaitMillis(), call.hasFallback());
     CompletableFuture<Optional<Exchange>> mine = new CompletableFuture<>();
     CompletableFuture<Optional<Exchange>> leader = flights.putIfAbsent(flight, mine);
     if (leader == null) {
@@ -85,8 +86,8 @@ final class CacheStage implements Stage, ReplyCache {
         .whenComplete(
             (exchange, failure) -> {
               flights.remove(flight);
-              if (failure == null || call.abortReason() != null) {
-                // If only this caller gave up, a follower takes over.
+              if (failure == null || call.mayFailAlone()) {
+                // If the failure may be this caller's own, a follower takes over.
                 followers.complete(Optional.ofNullable(exchange));
               } else {
                 followers.completeExceptionally(Stage.unwrap(failure));

@@ -44,6 +44,9 @@ final class Call {
     @Nullable Headers headers;
     long receivedAt;
     boolean sent;
+
+    /** Whether it was held back only until other calls have shown that the provider is up. */
+    boolean awaitsProbes;
   }
 
   final Settings settings;
@@ -65,6 +68,10 @@ final class Call {
 
   Attempt attempt = new Attempt();
   int attempts;
+
+  /** How the last attempt that was sent failed. */
+  @Nullable Throwable lastFailure;
+
   long waitedMillis;
   final Map<RetryPolicy, Backoff> backoffs = new HashMap<>();
 
@@ -117,6 +124,14 @@ final class Call {
 
   RetryPolicy retry() {
     return options.retry().orElse(settings.retry);
+  }
+
+  /** Whether it could fail where an equal call would not. */
+  boolean mayFailAlone() {
+    return abortReason() != null
+        || timeout() != null
+        || options.retry().isPresent()
+        || options.beforeSend().isPresent();
   }
 
   boolean hasFallback() {

@@ -35,9 +35,8 @@ record ChatService(Client client) implements Chat {
   @Override
   public Flow.Publisher<ChatChunk> publish(ChatRequest request, CallOptions options) {
     return subscriber ->
-        subscriber.onSubscribe(
-            new ChunkSubscription(
-                client.pipeline, call(request, options, false, true), subscriber));
+        new ChunkSubscription(client.pipeline, call(request, options, false, true), subscriber)
+            .subscribe();
   }
 
   private Call call(ChatRequest request, CallOptions options, boolean blocking, boolean streamed) {

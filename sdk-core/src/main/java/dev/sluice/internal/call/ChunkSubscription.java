@@ -18,7 +18,7 @@ final class ChunkSubscription implements Flow.Subscription {
   private final Call call;
   private final AtomicBoolean started = new AtomicBoolean();
   private final AtomicLong wanted = new AtomicLong();
-  private final AtomicInteger signals = new AtomicInteger();
+  private final AtomicInteger signals = new AtomicInteger(1);
   private volatile Flow.@Nullable Subscriber<? super ChatChunk> subscriber;
   private volatile @Nullable ChunkStream stream;
   private volatile @Nullable Throwable failure;
@@ -30,6 +30,14 @@ final class ChunkSubscription implements Flow.Subscription {
     this.pipeline = pipeline;
     this.call = call;
     this.subscriber = subscriber;
+  }
+
+  /** Hands this to the subscriber, holding back other signals until it has it (rule 1.3). */
+  void subscribe() {
+    requireNonNull(subscriber, "subscriber").onSubscribe(this);
+    if (signals.getAndSet(0) > 1) {
+      signal();
+    }
   }
 
   @Override

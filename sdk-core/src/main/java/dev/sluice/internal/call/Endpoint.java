@@ -49,7 +49,12 @@ public final class Endpoint {
     }
     http =
         HttpClients.create(
-            settings.httpClient, url, settings.maxConcurrency, settings.proxy, settings.proxyLogin);
+            settings.httpClient,
+            url,
+            settings.maxConcurrency,
+            settings.proxy,
+            settings.proxyLogin,
+            settings.clock);
     QuotaStore store =
         settings.store != null ? settings.store : MemoryStore.sharedOn(settings.clock);
     sharesStore = !store.isInMemory();

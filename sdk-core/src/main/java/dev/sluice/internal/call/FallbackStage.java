@@ -62,5 +62,6 @@ record FallbackStage(Stage next) implements Stage {
     call.body = call.body.with("model", fallback.model());
     call.footprint = Footprint.of(ChatRequest.from(call.body));
     call.backoffs.clear();
+    call.lastFailure = null;
   }
 }

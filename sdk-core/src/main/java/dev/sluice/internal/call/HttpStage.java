@@ -43,8 +43,7 @@ final class HttpStage implements Stage {
     call.options.beforeSend().ifPresent(Runnable::run);
     boolean keepOpen = false;
     try {
-      requireNonNull(call.attempt.lease).sending();
-      Response response = transfer.execute();
+      Response response = transfer.execute(requireNonNull(call.attempt.lease)::sending);
       Headers headers = withoutKey(response.headers(), transfer);
       call.attempt.headers = headers;
       call.attempt.receivedAt = endpoint.settings.clock.millis();

@@ -6,6 +6,8 @@ import dev.sluice.errors.CallCancelledException;
 import dev.sluice.errors.CallException;
 import dev.sluice.errors.CallTimeoutException;
 import dev.sluice.events.SluiceEvent;
+import dev.sluice.internal.admission.Gates;
+import dev.sluice.internal.http.Threads;
 import dev.sluice.json.JsonObject;
 import java.time.Duration;
 import java.util.Comparator;
@@ -48,7 +50,7 @@ final class Pipeline {
   <T> CompletableFuture<T> within(Call call, Function<Call, CompletableFuture<T>> work) {
     active.add(call);
     if (closed) {
-      call.abort(closedError());
+      call.abort(Gates.closedError());
     }
     Duration timeout = call.timeout();
     if (timeout != null) {
@@ -108,13 +110,16 @@ final class Pipeline {
     CompletableFuture<T> given = new CompletableFuture<>();
     var unusedForward =
         work.whenComplete(
-            (value, failure) -> {
-              if (failure != null) {
-                given.completeExceptionally(Stage.unwrap(failure));
-              } else if (!given.complete(value)) {
-                discard.accept(value);
-              }
-            });
+            (value, failure) ->
+                Threads.runCallbacks(
+                    given.getNumberOfDependents() > 1,
+                    () -> {
+                      if (failure != null) {
+                        given.completeExceptionally(Stage.unwrap(failure));
+                      } else if (!given.complete(value)) {
+                        discard.accept(value);
+                      }
+                    }));
     var unusedBackward =
         given.whenComplete(
             (value, failure) -> {
@@ -127,14 +132,10 @@ final class Pipeline {
 
   void close() {
     closed = true;
-    CallCancelledException reason = closedError();
+    CallCancelledException reason = Gates.closedError();
     // Newest first, or each ending would admit the next call in the queue.
     active.stream()
         .sorted(Comparator.comparingLong((Call call) -> call.id).reversed())
         .forEach(call -> call.abort(reason));
-  }
-
-  private static CallCancelledException closedError() {
-    return new CallCancelledException("The call was cancelled, because its client is closed.");
   }
 }

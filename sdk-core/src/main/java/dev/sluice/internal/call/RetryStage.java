@@ -4,6 +4,7 @@ import dev.sluice.chat.ChatCompletion;
 import dev.sluice.errors.CallException;
 import dev.sluice.errors.ErrorKind;
 import dev.sluice.events.SluiceEvent;
+import dev.sluice.quota.QuotaExceededException;
 import dev.sluice.retry.RetryPolicy;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
@@ -40,9 +41,10 @@ record RetryStage(Stage next) implements Stage {
         }
         long delay = failure instanceof CallException error ? delayAfter(call, error) : -1;
         if (delay < 0) {
-          result.completeExceptionally(failure);
+          result.completeExceptionally(finalError(call, failure));
           return;
         }
+        call.lastFailure = call.attempt.sent ? failure : call.lastFailure;
         outcome = call.sleep(delay).thenCompose(awake -> attempt(call));
       }
       CompletableFuture<Exchange> pending = outcome;
@@ -50,6 +52,16 @@ record RetryStage(Stage next) implements Stage {
     } catch (RuntimeException | Error unexpected) {
       result.completeExceptionally(unexpected);
     }
+  }
+
+  /** A refusal says that nothing was sent, which is not true of a call whose retry was refused. */
+  private static Throwable finalError(Call call, Throwable failure) {
+    Throwable earlier = call.lastFailure;
+    if (earlier == null || !(failure instanceof QuotaExceededException)) {
+      return failure;
+    }
+    earlier.addSuppressed(failure);
+    return earlier;
   }
 
   private CompletableFuture<Exchange> attempt(Call call) {
@@ -81,6 +93,13 @@ record RetryStage(Stage next) implements Stage {
       return -1;
     }
     RetryPolicy policy = call.retry().forKind(error.kind());
+    if (call.attempt.awaitsProbes
+        && policy.maxAttempts() > 1
+        && call.now() - call.startedAt < call.maxWaitMillis()) {
+      // A slow probe says nothing against the provider, so this wait uses up no attempt.
+      call.attempts--;
+      return 1000;
+    }
     long delay = call.backoffs.computeIfAbsent(policy, Backoff::new).after(error);
     long allowed =
         policy

@@ -7,6 +7,7 @@ import java.net.Proxy;
 import java.net.Socket;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import javax.net.SocketFactory;
@@ -27,7 +28,8 @@ public final class HttpClients {
       HttpUrl base,
       int maxConcurrency,
       @Nullable Proxy proxy,
-      @Nullable PasswordAuthentication proxyLogin) {
+      @Nullable PasswordAuthentication proxyLogin,
+      InstantSource clock) {
     OkHttpClient.Builder builder = apps != null ? apps.newBuilder() : ours(base, maxConcurrency);
     // A redirect would carry an api-key header to another host. Transfer keeps the time.
     builder
@@ -37,6 +39,7 @@ public final class HttpClients {
         .readTimeout(Duration.ZERO)
         .writeTimeout(Duration.ZERO)
         .callTimeout(Duration.ZERO);
+    StaleConnections.avoidIn(builder, clock);
     if (proxy != null) {
       builder.proxy(proxy);
     }

@@ -3,6 +3,7 @@ package dev.sluice.internal.http;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.ForkJoinTask;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
@@ -19,6 +20,18 @@ public final class Threads {
   public static final Executor RESUME = task -> Pools.RESUME.execute(task);
 
   private Threads() {}
+
+  /**
+   * Completes a future. If users' callbacks hang on it they may block, and must not stall {@link
+   * #RESUME}.
+   */
+  public static void runCallbacks(boolean any, Runnable completion) {
+    if (any && ForkJoinTask.inForkJoinPool() && Pools.RESUME.equals(ForkJoinTask.getPool())) {
+      BLOCKING.execute(completion);
+    } else {
+      completion.run();
+    }
+  }
 
   /** Holds what a program that only blocks never needs. */
   private static final class Pools {

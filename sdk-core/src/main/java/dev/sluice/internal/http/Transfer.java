@@ -39,6 +39,7 @@ public final class Transfer {
   private volatile boolean timedOut;
   private volatile @Nullable Thread reader;
   private volatile @Nullable Runnable onTimeout;
+  private @Nullable Runnable onSending;
   private @Nullable Response response;
 
   /** Prepares a POST of {@code body}, or a GET if that is null. */
@@ -78,13 +79,15 @@ public final class Transfer {
 
     @Override
     public void writeTo(BufferedSink sink) throws IOException {
+      requireNonNull(onSending).run();
       sent = true;
       sink.write(bytes);
     }
   }
 
-  /** Sends the request, and returns when the headers have come. */
-  public Response execute() throws IOException {
+  /** Sends the request, running {@code onSending} once connected, and returns at the headers. */
+  public Response execute(Runnable onSending) throws IOException {
+    this.onSending = onSending;
     reading(true);
     Watchdog.watch(this);
     response = call.execute();

@@ -27,12 +27,18 @@ public final class Assessment {
   private @Nullable Refusal refusal;
   private boolean tight;
 
-  Assessment(Ledger ledger, Claim claim, long mayYieldMillis, boolean lastChance, int weight) {
+  Assessment(Ledger ledger, Claim claim, long mayYieldMillis, boolean hurried, int weight) {
     this.ledger = ledger;
     plan = claim.plan();
     now = ledger.now();
     Account pool = ledger.account(plan.pool);
-    demand = new Demand(claim, pool.usualOutput(), weight);
+    Bucket tokens = pool.mirror().find(Measure.TOKENS, 60_000);
+    demand =
+        new Demand(
+            claim,
+            pool.usualOutput(),
+            plan.smallestTokenLimit(tokens == null ? Long.MAX_VALUE : tokens.limit) / weight,
+            weight);
     pool.prioritySeenAt[plan.priority.ordinal()] = now;
     for (int higher = 0; higher < plan.priority.ordinal(); higher++) {
       yieldMillis =
@@ -52,7 +58,7 @@ public final class Assessment {
     if (project != null) {
       checkProvider(plan.projectPool, project);
     }
-    refuse(pool.pacer().check(demand, pool.mirror(), lastChance, now));
+    refuse(pool.pacer().check(demand, pool.mirror(), hurried, now));
 
     refuse(ledger.checkWhole(plan, weight));
   }

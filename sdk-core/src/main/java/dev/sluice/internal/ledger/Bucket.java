@@ -161,12 +161,12 @@ final class Bucket {
     lastRemaining = remaining;
     last = then;
 
-    double left = remaining - corrected(flow.sent - then.sent, flow.most - then.most);
+    double left = remaining - Math.max(0, corrected(flow.sent - then.sent, flow.most - then.most));
     double atMost = Math.min((double) limit, left + refill(now - arrival.earliest()));
     // Calls admitted just before this one may have arrived after it.
     double atLeast = left + refill(now - arrival.latest()) - corrected(then.recent, then);
     if (!afresh && atMost < level) {
-      level = atMost;
+      level = Math.max((double) -limit, atMost);
     } else if (afresh || (atLeast > level && fullAt <= arrival.earliest())) {
       level = Math.min((double) limit, atLeast);
     }
@@ -181,7 +181,7 @@ final class Bucket {
     double most = then.most - last.most;
     double before = lastRemaining + refill(arrival - lastArrival);
     // Had the bucket overflowed or started afresh in between, the difference would mean nothing.
-    if (resetsAt > 0 ? remaining <= lastRemaining : before <= limit) {
+    if (sent >= 0 && (resetsAt > 0 ? remaining <= lastRemaining : before <= limit)) {
       double fade = Math.exp(-4 * corrected(sent, most) / limit);
       excess = excess * fade + before - remaining - sent;
       leeway = leeway * fade + most - sent;

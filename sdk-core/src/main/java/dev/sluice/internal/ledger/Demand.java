@@ -16,13 +16,11 @@ final class Demand {
   /** The output tokens that the provider may want room for, or may charge after all. */
   final long output;
 
-  Demand(Claim claim, long usualOutput, int weight) {
+  Demand(Claim claim, long usualOutput, long smallestLimit, int weight) {
     this.claim = claim;
     this.weight = weight;
     // A guess alone must never make a call too large for its ceiling.
-    long guess =
-        Math.min(
-            usualOutput, Math.max(0, claim.plan().smallestTokenCap() - claim.promptTokens()) / 2);
+    long guess = Math.min(usualOutput, Math.max(0, smallestLimit - claim.promptTokens()) / 2);
     long out = claim.outputCap() < 0 ? guess : claim.outputCap();
     long charge = claim.charge() + (claim.chargesOutput() ? Math.min(out, usualOutput) : 0);
     output = out * weight;

@@ -76,11 +76,11 @@ public final class Ledger implements QuotaStore.State {
    * Checks a claim against every rule.
    *
    * @param mayYieldMillis how much longer it can be asked to leave room for higher priorities
-   * @param lastChance whether it fails unless it goes now
+   * @param hurried whether it has no more time for the gradual start
    * @param weight how many times its amounts count
    */
-  public Assessment assess(Claim claim, long mayYieldMillis, boolean lastChance, int weight) {
-    return new Assessment(this, claim, mayYieldMillis, lastChance, weight);
+  public Assessment assess(Claim claim, long mayYieldMillis, boolean hurried, int weight) {
+    return new Assessment(this, claim, mayYieldMillis, hurried, weight);
   }
 
   @Nullable Refusal checkWhole(Plan plan, int weight) {
@@ -149,6 +149,13 @@ public final class Ledger implements QuotaStore.State {
       pool.pacer().throttled(ticket, reply, throttle, pool.mirror(), serial, now);
     } else if (reply.accepted()) {
       pool.pacer().accepted(ticket, pool.mirror(), now);
+    }
+  }
+
+  /** Makes a call's entries age from when it was sent, and not from when it was admitted. */
+  public void redate(Ticket ticket, long sentAgo) {
+    for (Scope scope : ticket.claim.plan().scopes()) {
+      talliesOf(scope).forEach(tally -> tally.amend(ticket.serial, 0, now - sentAgo));
     }
   }
 

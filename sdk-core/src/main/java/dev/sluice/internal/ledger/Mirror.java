@@ -146,8 +146,13 @@ final class Mirror {
       flows[i].unconfirmed = Math.max(0, flows[i].unconfirmed - ticket.charged[i]);
     }
     if (outcome.kind() == Outcome.Kind.NOT_SENT) {
+      for (int i = 0; i < flows.length; i++) {
+        flows[i].sent = Math.max(0, flows[i].sent - ticket.charged[i]);
+        flows[i].most = Math.max(0, flows[i].most - ticket.demand.mostCharged(Demand.MEASURES[i]));
+        flows[i].recent = Math.max(0, flows[i].recent - ticket.charged[i]);
+      }
       for (Bucket bucket : buckets) {
-        bucket.take((double) -ticket.charged[bucket.measure.ordinal()], now);
+        bucket.take(-bucket.corrected(ticket.demand), now);
       }
     }
   }
@@ -171,8 +176,7 @@ final class Mirror {
     Measure measure = measureOf(reading.unit());
     Bucket bucket = bucketFor(measure, reading, now);
     int i = measure.ordinal();
-    // A mark from before a reset or a restore is ahead of the flow, and dates nothing.
-    if (bucket != null && mark.flows[i].sent <= flows[i].sent) {
+    if (bucket != null) {
       bucket.read(reading, serial, mark.flows[i], flows[i], arrival, now);
     }
   }

@@ -13,9 +13,6 @@ import org.jspecify.annotations.Nullable;
 final class Pacer {
   private static final long PROBE_EVERY = 300_000;
 
-  /** Fewer calls than this between two 429s say little about a rate. */
-  private static final int SAMPLE = 5;
-
   final WarmUp warmUp;
   private long pausedUntil;
   private long nextProbeAt;
@@ -28,17 +25,16 @@ final class Pacer {
   private @Nullable Spacing stated;
   private @Nullable Spacing found;
 
-  // The last 429 that nothing explained, the end of its pause, and the flows when it came.
-  private long anchorAt;
-  private double anchorRequests;
-  private double anchorTokens;
+  private final RateFinder finder;
 
   Pacer() {
     warmUp = new WarmUp();
+    finder = new RateFinder();
   }
 
-  @Nullable Refusal check(Demand demand, Mirror mirror, boolean lastChance, long now) {
+  @Nullable Refusal check(Demand demand, Mirror mirror, boolean hurried, long now) {
     Plan plan = demand.claim.plan();
+    finder.asked(pausedUntil, now);
     if (now < pausedUntil) {
       return now >= nextProbeAt
           ? null
@@ -48,7 +44,7 @@ final class Pacer {
     found = found != null && found.expiresAt() > now ? found : null;
     Refusal refusal = Refusal.worse(check(stated, plan, now), check(found, plan, now));
     // Caution alone is no reason to fail a call that cannot wait any longer.
-    if (refusal == null && !lastChance && warmUp.appliesTo(plan)) {
+    if (refusal == null && !hurried && warmUp.appliesTo(plan)) {
       long wait = warmUp.millisToWait(demand, mirror, now);
       return wait == 0
           ? null
@@ -74,6 +70,7 @@ final class Pacer {
   }
 
   void send(Demand demand, long now) {
+    finder.sent(now);
     nextProbeAt = now + PROBE_EVERY;
     if (warmUp.appliesTo(demand.claim.plan())) {
       warmUp.send(demand);
@@ -142,36 +139,8 @@ final class Pacer {
     } else if (shown && bucket != null && stated == null && windowMillis <= 60_000) {
       stated = Spacing.stated(bucket, pausedUntil);
     } else {
-      findRate(ticket, measure == Measure.TOKENS);
+      found = finder.throttled(ticket, measure == Measure.TOKENS, found, pausedUntil);
     }
-  }
-
-  /**
-   * The provider's meter stands alike at the end of each pause, so what passed between two is its
-   * rate.
-   */
-  private void findRate(Ticket ticket, boolean byTokens) {
-    double requests = ticket.poolMark.flows[Measure.REQUESTS.ordinal()].sent;
-    double tokens = ticket.poolMark.flows[Demand.TOKENS].sent;
-    // Over a longer gap, idle time would pass for a low rate.
-    boolean anchored =
-        pausedUntil - anchorAt <= (found == null ? 150_000 : 600_000) && pausedUntil > anchorAt;
-    anchorRequests += 1;
-    anchorTokens += ticket.charged[Demand.TOKENS];
-    if (anchored && requests - anchorRequests < SAMPLE) {
-      return;
-    }
-    if (anchored) {
-      double passed = byTokens ? tokens - anchorTokens : requests - anchorRequests;
-      found =
-          Spacing.found(
-              byTokens ? Measure.TOKENS : Measure.REQUESTS,
-              Math.max(1, passed) / (pausedUntil - anchorAt),
-              pausedUntil);
-    }
-    anchorAt = pausedUntil;
-    anchorRequests = requests;
-    anchorTokens = tokens;
   }
 
   long expiresAt() {
@@ -180,23 +149,21 @@ final class Pacer {
 
   void write(Bytes.Writer out) {
     warmUp.write(out);
-    out.name(pausedFor)
-        .numbers(pausedUntil, nextProbeAt, strikes, pausedAtSerial, anchorAt)
-        .reals(anchorRequests, anchorTokens);
+    finder.write(out);
+    out.name(pausedFor).numbers(pausedUntil, nextProbeAt, strikes, pausedAtSerial);
     Spacing.write(stated, out);
     Spacing.write(found, out);
   }
 
   Pacer(Bytes.Reader in) {
     warmUp = new WarmUp(in);
+    finder = new RateFinder(in);
     pausedFor = Dimension.valueOf(in.text());
     pausedUntil = in.number();
     nextProbeAt = in.number();
     strikes = in.number();
     pausedAtSerial = in.number();
-    anchorAt = in.number();
-    anchorRequests = in.real();
-    anchorTokens = in.real();
+
     stated = Spacing.read(in);
     found = Spacing.read(in);
   }

@@ -194,8 +194,13 @@ public final class Plan {
     return hasRateCap;
   }
 
-  long smallestTokenCap() {
-    return smallestTokenCap;
+  /** The most tokens that one call can take, given a limit of the provider's. */
+  long smallestTokenLimit(long learned) {
+    double fraction = 1;
+    for (Share share : shares) {
+      fraction = Math.min(fraction, share.fraction());
+    }
+    return (long) (Math.min(smallestTokenCap, learned) * fraction);
   }
 
   int maxConcurrency() {

@@ -10,31 +10,39 @@ final class Spacing {
   /** Timers fire late; this much of the lost time can be made up. */
   private static final double SLACK_MILLIS = 15;
 
-  /** A found rate doubles after this long with no 429, and then grows ever faster. */
-  private static final double PROBE_MILLIS = 120_000;
-
   final Measure measure;
   private final double perMilli;
-  private final boolean probes;
+
+  /** The rate doubles in this time, and then grows ever faster; 0 if it stays as it is. */
+  private final long probeMillis;
+
   private final long since;
   private double nextAt;
 
-  private Spacing(Measure measure, double perMilli, boolean probes, long since) {
+  private Spacing(Measure measure, double perMilli, long probeMillis, long since) {
     this.measure = measure;
     this.perMilli = perMilli;
-    this.probes = probes;
+    this.probeMillis = probeMillis;
     this.since = since;
     nextAt = (double) since;
   }
 
   /** Spacing just under a limit that the provider stated. */
   static Spacing stated(Bucket bucket, long since) {
-    return new Spacing(bucket.measure, 0.98 * bucket.limit / bucket.window.millis(), false, since);
+    return new Spacing(bucket.measure, 0.98 * bucket.limit / bucket.window.millis(), 0, since);
   }
 
-  /** Spacing just under the rate that got through between two 429s. It probes upward. */
-  static Spacing found(Measure measure, double perMilli, long since) {
-    return new Spacing(measure, 0.96 * perMilli, true, since);
+  /**
+   * Spacing just under the rate that got through between two 429s. It probes upward, the sooner the
+   * shorter that sample was.
+   */
+  static Spacing found(Measure measure, double passed, long millis, long since) {
+    return new Spacing(
+        measure, 0.96 * passed / millis, Math.max(10_000, Math.min(120_000, 10 * millis)), since);
+  }
+
+  boolean isSlowerThan(Spacing other) {
+    return measure == other.measure && perMilli < 0.98 * other.perMilli;
   }
 
   long millisToWait(long now) {
@@ -42,13 +50,13 @@ final class Spacing {
   }
 
   void send(Demand demand, long now) {
-    double age = probes ? Math.max(0, now - since) / PROBE_MILLIS : 0;
+    double age = probeMillis > 0 ? (double) Math.max(0, now - since) / probeMillis : 0;
     double rate = perMilli * Math.pow(2, age * age);
     nextAt = Math.max(nextAt, now - SLACK_MILLIS) + demand.charged[measure.ordinal()] / rate;
   }
 
   long expiresAt() {
-    return since + (probes ? 600_000 : 86_400_000);
+    return since + (probeMillis > 0 ? 5 * probeMillis : 86_400_000);
   }
 
   static void write(@Nullable Spacing spacing, Bytes.Writer out) {
@@ -56,7 +64,7 @@ final class Spacing {
     if (spacing != null) {
       out.name(spacing.measure)
           .reals(spacing.perMilli)
-          .numbers(spacing.probes ? 1 : 0, spacing.since)
+          .numbers(spacing.probeMillis, spacing.since)
           .reals(spacing.nextAt);
     }
   }
@@ -65,8 +73,7 @@ final class Spacing {
     if (in.number() == 0) {
       return null;
     }
-    Spacing spacing =
-        new Spacing(Measure.valueOf(in.text()), in.real(), in.number() == 1, in.number());
+    Spacing spacing = new Spacing(Measure.valueOf(in.text()), in.real(), in.number(), in.number());
     spacing.nextAt = in.real();
     return spacing;
   }

@@ -44,7 +44,7 @@ final class WarmUp {
   private double cost(Demand demand) {
     return replies > 0 || restarted
         ? 1
-        : Math.max(1, Math.min(FIRST_CALLS, demand.charged[Demand.TOKENS] / TOKENS_A_CREDIT));
+        : Math.max(1, Math.min(FIRST_CALLS / 3, demand.charged[Demand.TOKENS] / TOKENS_A_CREDIT));
   }
 
   private double perSecond(Mirror mirror) {
@@ -55,7 +55,7 @@ final class WarmUp {
     if (hidesMinuteLimit(mirror)) {
       return 40 + replies / 50.0;
     }
-    return replies > 0 ? 10 : 0.5;
+    return replies > 0 ? 10 : 1;
   }
 
   /**

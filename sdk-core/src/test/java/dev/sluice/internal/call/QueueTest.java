@@ -71,7 +71,10 @@ class QueueTest {
   @Test
   void hundredThousandQueuedCallsHoldNoThreadAndDoNotMakeAdmissionDearer() {
     settings.organization =
-        Organization.builder("acme").defaultLimits(Limits.builder().rpm(1).build()).build();
+        Organization.builder("acme")
+            .defaultLimits(Limits.builder().rpm(1).build())
+            .consumerShare(0.7)
+            .build();
     settings.maxWait = Duration.ofDays(100);
     Client client = new Client(settings, new MeteredProvider(time, 1));
     var threads = (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
@@ -85,8 +88,11 @@ class QueueTest {
             client
                 .chat()
                 .createAsync(
-                    request, CallOptions.builder().consumer("c" + calls.size() % 500).build()));
+                    request, CallOptions.builder().consumer("c" + calls.size() / 10).build()));
       }
+      // Lets the idle accounts of the new consumers expire, which happens once and not at each
+      // admission.
+      time.advance(Duration.ofMinutes(15));
       // Memory allocated stands in for work done, since it does not depend on the machine's speed.
       long before = threads.getCurrentThreadAllocatedBytes();
       time.advance(Duration.ofMinutes(200));
