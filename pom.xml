@@ -38,11 +38,20 @@
     <micrometer.version>1.15.12</micrometer.version>
     <spring-boot.version>3.5.16</spring-boot.version>
     <okhttp.version>5.5.1</okhttp.version>
+    <!-- The version that OkHttp's own pom names. -->
+    <okio.version>3.18.1</okio.version>
     <resilience4j.version>2.4.0</resilience4j.version>
     <slf4j.version>2.0.20</slf4j.version>
   </properties>
 
   <dependencies>
+    <!-- Direct in every module, so that Maven prefers it to the Okio of an app's OkHttp 4. OkHttp 5
+         has another artifact name and can come first on the class path, where it fails on that Okio. -->
+    <dependency>
+      <groupId>com.squareup.okio</groupId>
+      <artifactId>okio-jvm</artifactId>
+      <version>${okio.version}</version>
+    </dependency>
     <dependency>
       <groupId>org.jspecify</groupId>
       <artifactId>jspecify</artifactId>
