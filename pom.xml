@@ -33,6 +33,7 @@
     <project.build.outputTimestamp>2027-01-01T00:00:00Z</project.build.outputTimestamp>
     <errorprone.options>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -Xep:MissingSummary:OFF -Xep:EnumOrdinal:OFF</errorprone.options>
     <jackson.version>2.23.0</jackson.version>
+    <jackson-annotations.version>2.23</jackson-annotations.version>
     <junit.version>5.14.5</junit.version>
     <!-- Micrometer and Spring Boot are the oldest supported, so that nothing newer creeps in. -->
     <micrometer.version>1.15.12</micrometer.version>
