@@ -83,7 +83,7 @@ public final class BulkRun {
       Stop stop =
           input.isRegularFile() && !input.lastModifiedTime().equals(modified)
               ? new Stop("The input changed during the run. Run again to do what changed.")
-              : progress().pending() > 0 ? brake.reason() : null;
+              : pass.isWhole() ? null : brake.reason();
       Path written = null;
       try {
         written =

@@ -1,7 +1,9 @@
 package dev.sluice.bulk;
 
+import dev.sluice.Provider;
 import dev.sluice.Sluice;
 import dev.sluice.SluiceException;
+import dev.sluice.chat.ChatRequest;
 import dev.sluice.json.JsonObject;
 import dev.sluice.models.ModelCatalog;
 import dev.sluice.models.ModelSpec;
@@ -54,6 +56,9 @@ final class DryRun implements Calls.Source {
     final List<Rate> rates = new ArrayList<>();
     long calls;
     long tokens;
+
+    /** What the provider's own limiter takes, which need not be real tokens. */
+    long charged;
   }
 
   DryRun(Sluice client) {
@@ -87,6 +92,10 @@ final class DryRun implements Calls.Source {
     }
     load.calls++;
     load.tokens += prompt + output;
+    load.charged +=
+        call.chat() && client.provider().charge() != Provider.Charge.ALL_TOKENS
+            ? client.estimate(ChatRequest.from(call.body())).quotaTokens()
+            : prompt + output;
     promptTokens += prompt;
     outputTokens += output;
     priced &= client.catalog().find(call.model()).filter(ModelSpec::hasPrice).isPresent();
@@ -143,7 +152,7 @@ final class DryRun implements Calls.Source {
       Load load = entry.getValue();
       calls += load.calls;
       for (Rate rate : load.rates) {
-        Duration time = rate.timeFor(load.calls, load.tokens);
+        Duration time = rate.timeFor(load.calls, rate.bucket ? load.charged : load.tokens);
         if (time.compareTo(longest) > 0) {
           longest = time;
           binding = rate.ceiling + " for " + entry.getKey();

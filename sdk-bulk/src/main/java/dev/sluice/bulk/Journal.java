@@ -39,6 +39,7 @@ final class Journal implements AutoCloseable {
       long unconfirmed,
       CompletableFuture<Boolean> done) {}
 
+  final Path file;
   private final Database db;
   private final BlockingQueue<Write> writes = new LinkedBlockingQueue<>();
   private final ExecutorService writer = Executors.newSingleThreadExecutor(Slots::daemon);
@@ -47,6 +48,7 @@ final class Journal implements AutoCloseable {
 
   private Journal(Database db, Path file) {
     this.db = db;
+    this.file = file;
     db.query("PRAGMA locking_mode = EXCLUSIVE");
     if (db.number("SELECT count(*) FROM sqlite_master") > 0
         && (db.number("PRAGMA application_id") != APPLICATION_ID

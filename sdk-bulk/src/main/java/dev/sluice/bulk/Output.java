@@ -26,6 +26,10 @@ import java.util.HexFormat;
 final class Output implements AutoCloseable {
   private final Path file;
   private final Path partial;
+
+  /** Named after the journal, whose lock guards it. What a crash leaves, the next run replaces. */
+  private final Path draft;
+
   private final Journal journal;
   private final boolean overwrite;
   private final FileChannel scratch;
@@ -38,6 +42,7 @@ final class Output implements AutoCloseable {
     this.journal = journal;
     this.overwrite = overwrite;
     partial = beside(file, ".partial");
+    draft = beside(journal.file, "-draft");
     requireOurs(file);
     requireOurs(partial);
     Path lines = Files.createTempFile(file.toAbsolutePath().getParent(), ".sluice-", ".tmp");
@@ -77,7 +82,8 @@ final class Output implements AutoCloseable {
   synchronized Path publish(String header, boolean whole) throws IOException {
     Path target = whole ? file : partial;
     requireOurs(target);
-    Path draft = Files.createTempFile(file.toAbsolutePath().getParent(), ".sluice-", ".tmp");
+    Files.deleteIfExists(draft);
+    Files.createFile(draft, Journal.ownerOnly(draft));
     try (FileChannel channel = FileChannel.open(draft, StandardOpenOption.WRITE)) {
       MessageDigest digest = Journal.sha256();
       OutputStream out =

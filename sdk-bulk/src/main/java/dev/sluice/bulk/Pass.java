@@ -24,6 +24,7 @@ final class Pass {
   private final Brake brake;
   private final @Nullable Output output;
   private int rows;
+  private boolean readAll;
 
   /** {@code origin} names who answers, so that no other's replies are ever reused. */
   Pass(Journal journal, Calls.Source source, String origin, Brake brake, @Nullable Output output) {
@@ -46,13 +47,21 @@ final class Pass {
             int position = rows++;
             slots.run(row.weight(), () -> work(position, row, slots));
           });
+      readAll = true;
     } catch (Stop stop) {
       // The brake has the reason.
     }
     Throwable thrown = bug.get();
-    if (thrown != null) {
+    if (thrown instanceof SluiceException clear) {
+      throw clear;
+    } else if (thrown != null) {
       throw new SluiceException("The run failed, and its journal is whole: " + thrown, thrown);
     }
+  }
+
+  /** Whether every row is done or has failed. */
+  boolean isWhole() {
+    return readAll && done.get() + failed.get() == rows;
   }
 
   private void work(int position, Job.Row row, Slots slots) {

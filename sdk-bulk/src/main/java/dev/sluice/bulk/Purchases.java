@@ -15,7 +15,9 @@ import dev.sluice.errors.CallTimeoutException;
 import dev.sluice.errors.ConnectionException;
 import dev.sluice.errors.ErrorKind;
 import dev.sluice.json.JsonObject;
+import dev.sluice.quota.QuotaStoreException;
 import dev.sluice.retry.RetryPolicy;
+import java.io.IOException;
 import java.math.BigDecimal;
 import java.time.Duration;
 import java.util.Optional;
@@ -138,7 +140,9 @@ final class Purchases {
 
   private RuntimeException verdict(SluiceException e) {
     brake.check();
-    if (e instanceof CallCancelledException) {
+    boolean unusableStore =
+        e instanceof QuotaStoreException && !(e.getCause() instanceof IOException);
+    if (e instanceof CallCancelledException || unusableStore) {
       return brake.pull(new Stop(e.getMessage() + " Run again to go on."));
     }
     if (!(e instanceof CallException failed) || failed.retryable()) {

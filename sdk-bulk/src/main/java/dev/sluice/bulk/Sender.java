@@ -36,7 +36,10 @@ final class Sender implements Calls.Source {
   /** Even while half of all calls fail, only one sound row in 65,000 collects this many. */
   private static final int STRIKES = 16;
 
-  /** A control request or a timeout costs money, so it counts for several strikes. */
+  /**
+   * A control request, a timeout or an unreadable reply costs money, so it counts for several
+   * strikes.
+   */
   private static final int COSTLY = 6;
 
   private final Purchases purchases;
@@ -142,7 +145,7 @@ final class Sender implements Calls.Source {
       }
       long answers = model.answers.get();
       if (answers > answersSeen) {
-        strikes += controlled || kind == ErrorKind.TIMEOUT ? COSTLY : 1;
+        strikes += controlled || kind == null || kind == ErrorKind.TIMEOUT ? COSTLY : 1;
       }
       if (strikes >= STRIKES) {
         throw new RowFailure(e, false);

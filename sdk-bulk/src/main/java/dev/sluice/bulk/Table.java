@@ -70,11 +70,11 @@ final class Table {
               if (width > names.size() || cells.size() <= Math.max(text, id)) {
                 scan.problem(
                     line,
-                    "the row has "
-                        + cells.size()
-                        + " cells where the header has "
+                    "the header has "
                         + names.size()
-                        + ". Put quotes around text that holds a separator or a line break.");
+                        + " cells, but this row has "
+                        + cells.size()
+                        + ". Remove it if it is no data. Put quotes around text that holds a separator or a line break.");
               } else {
                 rows.accept(line, id < 0 ? null : cells.get(id), cells.get(text));
               }

@@ -59,7 +59,9 @@ final class TextFile extends Reader {
           scan.problem(
               text.line,
               "each line must be one JSON object. "
-                  + String.valueOf(e.getMessage()).replace("line 1, ", ""));
+                  + (line.strip().startsWith("[")
+                      ? "Write the array's items one to a line."
+                      : String.valueOf(e.getMessage()).replace("line 1, ", "")));
           continue;
         }
         action.accept(new Line(text.line, line.length()), json);

@@ -86,7 +86,7 @@ class DocumentsTest {
     assertThatThrownBy(() -> read("in.csv", CSV + "007,x\nc,one, two\n,y\nd,\"open\n"))
         .hasMessageContainingAll(
             "line 5: the id \"007\" is also on line 2",
-            "line 6: the row has 3 cells",
+            "line 6: the header has 2 cells, but this row has 3",
             "line 7: the id is empty",
             "line 8: a quoted cell");
   }

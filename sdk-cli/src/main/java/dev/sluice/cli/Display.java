@@ -29,13 +29,15 @@ final class Display implements AutoCloseable {
   private final long start = System.nanoTime();
   private final Deque<Sample> samples = new ArrayDeque<>();
   private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor();
+  private final boolean terminal;
   private boolean stopping;
 
   Display(Main main, BulkRun run, Sluice client) {
     this.main = main;
     this.run = run;
     this.client = client;
-    long period = main.terminal ? 500 : 10_000;
+    terminal = main.columns > 0;
+    long period = terminal ? 500 : 10_000;
     var unused = timer.scheduleWithFixedDelay(this::refresh, period, period, TimeUnit.MILLISECONDS);
   }
 
@@ -46,7 +48,7 @@ final class Display implements AutoCloseable {
   synchronized void stopping() {
     stopping = true;
     main.err.println(
-        (main.terminal ? ERASE : "")
+        (terminal ? ERASE : "")
             + "Stopping once the calls in flight are recorded. Ctrl-C again abandons them.");
   }
 
@@ -72,7 +74,7 @@ final class Display implements AutoCloseable {
         quotas.stream().flatMap(each -> each.waitingFor().stream()).findFirst().or(now::waitingFor);
     draw(
         now,
-        Words.money(now.cost()) + quota + timeLeft(now),
+        Words.count(now.replies(), "call") + ", " + Words.money(now.cost()) + quota + timeLeft(now),
         waiting.map(reason -> "waiting for " + Words.plain(reason)).orElse(""));
   }
 
@@ -112,7 +114,7 @@ final class Display implements AutoCloseable {
             + Words.number(now.failed())
             + " failed";
     String state = stopping ? "waiting for calls in flight" : waiting;
-    if (!main.terminal) {
+    if (!terminal) {
       main.err.println(counts + ", " + figures + (state.isEmpty() ? "" : "; " + state));
       return;
     }
@@ -127,14 +129,27 @@ final class Display implements AutoCloseable {
     // With wrapping off, three lines are three rows at any width, and the cursor finds its way
     // back.
     main.err.print(
-        ERASE + "\033[?7l" + bar + counts + "\n" + figures + "\n" + state + "\033[?7h\033[2A\r");
+        ERASE
+            + "\033[?7l"
+            + fit(bar + counts)
+            + "\n"
+            + fit(figures)
+            + "\n"
+            + fit(state)
+            + "\033[?7h\033[2A\r");
     main.err.flush();
+  }
+
+  private String fit(String line) {
+    return line.length() <= main.columns
+        ? line
+        : line.substring(0, Math.max(0, main.columns - 3)) + "...";
   }
 
   @Override
   public synchronized void close() {
     timer.shutdown();
-    main.err.print(main.terminal ? ERASE : "");
+    main.err.print(terminal ? ERASE : "");
     main.err.flush();
   }
 }

@@ -45,30 +45,34 @@ public final class Main {
   private final Map<String, String> environment;
   final PrintWriter out;
   final PrintWriter err;
-  final boolean terminal;
+
+  /** The width of the terminal on standard error; 0 if that is not one. */
+  final int columns;
 
   /** What the first Ctrl-C does; with nothing here, it ends the process. */
   final AtomicReference<@Nullable Runnable> onInterrupt = new AtomicReference<>();
 
-  Main(Map<String, String> environment, PrintWriter out, PrintWriter err, boolean terminal) {
+  Main(Map<String, String> environment, PrintWriter out, PrintWriter err, int columns) {
     this.environment = environment;
     this.out = out;
     this.err = err;
-    this.terminal = terminal;
+    this.columns = columns;
   }
 
   @SuppressWarnings("SystemConsoleNull")
   public static void main(String[] args) throws ReflectiveOperationException {
-    boolean terminal =
-        Boolean.parseBoolean(
-                System.getProperty("sluice.terminal", String.valueOf(System.console() != null)))
-            && !"dumb".equals(System.getenv("TERM"));
+    // The launcher script can see what Java cannot: whether standard error is a terminal, and its
+    // size.
+    int columns =
+        "dumb".equals(System.getenv("TERM"))
+            ? 0
+            : Integer.getInteger("sluice.columns", System.console() == null ? 0 : 80);
     Main main =
         new Main(
             System.getenv(),
             new PrintWriter(System.out, true, UTF_8),
             new PrintWriter(System.err, true, UTF_8),
-            terminal);
+            columns);
     onSignal("INT", main::interrupted);
     onSignal("TERM", main::interrupted);
     System.exit(main.execute(args));

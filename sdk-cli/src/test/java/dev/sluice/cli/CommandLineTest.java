@@ -58,8 +58,7 @@ class CommandLineTest {
     StringWriter text = new StringWriter();
     PrintWriter writer = new PrintWriter(text);
     int status =
-        new Main(environment, writer, writer, false)
-            .execute(arguments(line).toArray(String[]::new));
+        new Main(environment, writer, writer, 0).execute(arguments(line).toArray(String[]::new));
     printed = text.toString();
     return status;
   }

@@ -93,13 +93,15 @@ record Demand(Route route, JsonNode body, long charge, long promptTokens, int co
   }
 
   /**
-   * Counts words, groups of three digits and closing punctuation. A real tokenizer splits at all of
-   * these and more, so this runs a little under it, at a fraction of the cost.
+   * Counts words, groups of three digits, closing punctuation, line ends and runs of spaces. A real
+   * tokenizer splits at all of these and more, so this runs a little under it, at a fraction of the
+   * cost.
    */
   static long tokens(String text) {
     long tokens = 0;
     int letters = 0;
     int digits = 0;
+    int spaces = 0;
     boolean punctuation = false;
     for (int i = 0; i < text.length(); i++) {
       char c = text.charAt(i);
@@ -107,11 +109,14 @@ record Demand(Route route, JsonNode body, long charge, long promptTokens, int co
       boolean digit = c >= '0' && c <= '9';
       if ((letter && (letters == 0 || (c >= 0x2E80 && letters % 2 == 0)))
           || (digit && digits % 3 == 0)
-          || (punctuation && (digit || c <= ' '))) {
+          || (punctuation && (digit || c <= ' '))
+          || (c == '\n' && (letters > 0 || digits > 0))
+          || (c == ' ' && spaces == 1)) {
         tokens++;
       }
       letters = letter ? letters + 1 : 0;
       digits = digit ? digits + 1 : 0;
+      spaces = c == ' ' ? spaces + 1 : 0;
       punctuation = !letter && !digit && c > ' ';
     }
     return punctuation ? tokens + 1 : tokens;
