@@ -22,11 +22,6 @@
   <dependencies>
     <dependency>
       <groupId>dev.sluice</groupId>
-      <artifactId>sluice-bulk</artifactId>
-      <version>${project.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>dev.sluice</groupId>
       <artifactId>sluice-core</artifactId>
       <version>${project.version}</version>
     </dependency>
