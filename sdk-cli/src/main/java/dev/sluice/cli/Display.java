@@ -7,6 +7,7 @@ import dev.sluice.bulk.Progress;
 import dev.sluice.quota.QuotaSnapshot;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.Deque;
 import java.util.List;
@@ -63,10 +64,13 @@ final class Display implements AutoCloseable {
     } catch (SluiceException e) {
       // The calls themselves report a store that is down.
     }
-    String quota =
+    List<QuotaSnapshot.Limit> limits =
         quotas.stream()
             .flatMap(each -> each.limits().stream())
             .filter(limit -> limit.limit() > 0)
+            .toList();
+    String quota =
+        limits.stream()
             .max(Comparator.comparingDouble(Display::share))
             .map(limit -> ", " + Math.round(100 * share(limit)) + "% of " + limit.dimension())
             .orElse("");
@@ -74,7 +78,11 @@ final class Display implements AutoCloseable {
         quotas.stream().flatMap(each -> each.waitingFor().stream()).findFirst().or(now::waitingFor);
     draw(
         now,
-        Words.count(now.replies(), "call") + ", " + Words.money(now.cost()) + quota + timeLeft(now),
+        Words.count(now.replies(), "call")
+            + ", "
+            + Words.money(now.cost())
+            + quota
+            + timeLeft(now, limits),
         waiting.map(reason -> "waiting for " + Words.plain(reason)).orElse(""));
   }
 
@@ -83,7 +91,7 @@ final class Display implements AutoCloseable {
   }
 
   /** Goes by the recent pace, from the first reply on: rows from the journal take no time. */
-  private String timeLeft(Progress now) {
+  private String timeLeft(Progress now, List<QuotaSnapshot.Limit> limits) {
     if (now.replies() == 0) {
       return "";
     }
@@ -93,12 +101,24 @@ final class Display implements AutoCloseable {
       samples.remove();
     }
     long finished = samples.element().pending - now.pending();
-    return finished <= 0
-        ? ""
-        : ", "
-            + Words.time(
-                time.minus(samples.element().time).multipliedBy(now.pending()).dividedBy(finished))
-            + " left";
+    Duration left =
+        finished <= 0
+            ? Duration.ZERO
+            : time.minus(samples.element().time).multipliedBy(now.pending()).dividedBy(finished);
+    // A run starts on a full quota, so its first pace is too good to last.
+    for (QuotaSnapshot.Limit limit : limits) {
+      double perRow =
+          switch (limit.dimension()) {
+            case RPM, RPD -> 1;
+            case TPM, TPD -> (double) now.tokens() / now.replies();
+            default -> 0;
+          };
+      double windows = (perRow * now.pending() - limit.left()) / limit.limit();
+      left =
+          Collections.max(
+              List.of(left, Duration.ofMillis((long) (windows * limit.window().millis()))));
+    }
+    return left.isZero() ? "" : ", " + Words.time(left) + " left";
   }
 
   private synchronized void draw(Progress now, String figures, String waiting) {
