@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
+import com.fasterxml.jackson.core.exc.StreamConstraintsException;
 import dev.sluice.SluiceException;
 import dev.sluice.internal.json.JsonReader;
 import java.io.IOException;
@@ -44,13 +45,14 @@ public final class JsonObject {
   /**
    * Parses one JSON object.
    *
-   * @throws SluiceException if the text is anything else, or nests more than 256 deep
+   * @throws SluiceException if the text is anything else, nests more than 256 deep, has a key of
+   *     over 1,024 bytes, or would take too much of the heap
    */
   public static JsonObject parse(String json) {
     try (JsonParser parser = JsonReader.FACTORY.createParser(json)) {
       return read(parser);
     } catch (IOException e) {
-      throw invalid(JsonReader.describe(e));
+      throw unreadable(e);
     }
   }
 
@@ -59,19 +61,25 @@ public final class JsonObject {
     try (JsonParser parser = JsonReader.FACTORY.createParser(json)) {
       return read(parser);
     } catch (IOException e) {
-      throw invalid(JsonReader.describe(e));
+      throw unreadable(e);
     }
   }
 
   private static JsonObject read(JsonParser parser) throws IOException {
     if (parser.nextToken() != JsonToken.START_OBJECT
-        || !(JsonReader.value(parser, JsonObject::new) instanceof JsonObject object)) {
+        || !(new JsonReader(parser, JsonObject::new).value() instanceof JsonObject object)) {
       throw invalid("the text does not start with '{'");
     }
     if (parser.nextToken() != null) {
       throw invalid("more text follows the closing '}'");
     }
     return object;
+  }
+
+  private static SluiceException unreadable(IOException e) {
+    return e instanceof StreamConstraintsException limit
+        ? JsonReader.pastLimit(limit)
+        : invalid(JsonReader.describe(e));
   }
 
   private static SluiceException invalid(String why) {

@@ -44,19 +44,23 @@ class JsonObjectTest {
   @Test
   void refusesWhatIsNotOneObjectWithoutQuotingIt() {
     for (String bad :
-        List.of(
-            "",
-            "[]",
-            "{",
-            "{} {}",
-            "{\"key\": gsk_secret}",
-            "{\"n\":1e99999999999}",
-            "{\"a\":" + "[".repeat(100_000))) {
+        List.of("", "[]", "{", "{} {}", "{\"key\": gsk_secret}", "{\"n\":1e99999999999}")) {
       assertThatThrownBy(() -> JsonObject.parse(bad))
           .isInstanceOf(SluiceException.class)
           .hasMessageStartingWith("Not a valid JSON object")
           .hasMessageNotContaining("secret");
     }
+  }
+
+  @Test
+  void namesTheLimitThatTheTextIsPast() {
+    assertThatThrownBy(() -> JsonObject.parse("{\"a\":" + "[".repeat(100_000)))
+        .isInstanceOf(SluiceException.class)
+        .hasMessageContaining("limit of 256 levels");
+    assertThatThrownBy(() -> JsonObject.parse("{\"" + "k".repeat(1_025) + "\":1}"))
+        .hasMessageContaining("limit of 1024 bytes in one key");
+    assertThatThrownBy(() -> JsonObject.parse("{\"a\":" + "1".repeat(1_001) + "}"))
+        .hasMessageContaining("limit of 1000 digits");
   }
 
   @Test

@@ -8,7 +8,9 @@ import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.StreamReadFeature;
 import com.fasterxml.jackson.core.StreamWriteFeature;
+import com.fasterxml.jackson.core.exc.StreamConstraintsException;
 import com.fasterxml.jackson.core.io.NumberOutput;
+import dev.sluice.SluiceException;
 import java.io.IOException;
 import java.math.BigDecimal;
 import java.util.ArrayList;
@@ -19,18 +21,29 @@ import java.util.Map;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** Turns Jackson's tokens into plain Java values, without loading databind. */
+/** Turns the tokens of one document into plain Java values, without loading databind. */
 public final class JsonReader {
   /** The deepest nesting that is read or built, which keeps recursion off the stack's end. */
   public static final int MAX_DEPTH = 256;
 
-  /** Strings have no limit here, since images travel in them; bodies are limited as a whole. */
+  private static final long HEAP = Runtime.getRuntime().maxMemory();
+
+  /** A token of one or two bytes takes up to 90 when parsed, so bytes do not bound memory. */
+  private static final long MAX_TOKENS = HEAP / 256;
+
+  /** A string takes up to six bytes a character while it is built. Images travel in them. */
+  private static final int MAX_STRING = (int) Math.min(HEAP / 16, Integer.MAX_VALUE);
+
+  /** Jackson keeps thousands of keys from one document to the next. */
+  private static final int MAX_KEY_BYTES = 1_024;
+
   public static final JsonFactory FACTORY =
       JsonFactory.builder()
           .streamReadConstraints(
               StreamReadConstraints.builder()
                   .maxNestingDepth(MAX_DEPTH)
-                  .maxStringLength(Integer.MAX_VALUE)
+                  .maxStringLength(MAX_STRING)
+                  .maxNameLength(MAX_KEY_BYTES)
                   .build())
           .enable(StreamReadFeature.USE_FAST_DOUBLE_PARSER)
           .enable(StreamWriteFeature.USE_FAST_DOUBLE_WRITER) // Java 17 writes 2e23 inexactly.
@@ -40,24 +53,50 @@ public final class JsonReader {
   /** A double holds 15 digits exactly, and the text of a fraction has one other character. */
   private static final int EXACT_DOUBLE_LENGTH = 16;
 
-  private JsonReader() {}
+  private final JsonParser parser;
+  private final Function<Map<String, @Nullable Object>, Object> wrap;
 
-  /** Reads the value at the current token; {@code wrap} gets each object's fields, in order. */
-  public static @Nullable Object value(
-      JsonParser parser, Function<Map<String, @Nullable Object>, Object> wrap) throws IOException {
+  /** Jackson's own count would run on over all the events of a stream, which share a parser. */
+  private long tokens;
+
+  /** {@code wrap} gets each object's fields, in order. */
+  public JsonReader(JsonParser parser, Function<Map<String, @Nullable Object>, Object> wrap) {
+    this.parser = parser;
+    this.wrap = wrap;
+  }
+
+  public JsonToken nextToken() throws IOException {
+    count();
+    return parser.nextToken();
+  }
+
+  /** The next key; null at the end of the object. */
+  public @Nullable String nextKey() throws IOException {
+    count();
+    return parser.nextFieldName();
+  }
+
+  private void count() throws StreamConstraintsException {
+    if (++tokens > MAX_TOKENS) {
+      throw new StreamConstraintsException("Token count");
+    }
+  }
+
+  /** Reads the value at the current token. */
+  public @Nullable Object value() throws IOException {
     return switch (parser.currentToken()) {
       case START_OBJECT -> {
         Map<String, @Nullable Object> fields = new LinkedHashMap<>();
-        for (String key; (key = parser.nextFieldName()) != null; ) {
-          parser.nextToken();
-          fields.put(key, value(parser, wrap));
+        for (String key; (key = nextKey()) != null; ) {
+          nextToken();
+          fields.put(key, value());
         }
         yield wrap.apply(fields);
       }
       case START_ARRAY -> {
         List<@Nullable Object> items = new ArrayList<>();
-        while (parser.nextToken() != JsonToken.END_ARRAY) {
-          items.add(value(parser, wrap));
+        while (nextToken() != JsonToken.END_ARRAY) {
+          items.add(value());
         }
         yield Collections.unmodifiableList(items);
       }
@@ -66,14 +105,14 @@ public final class JsonReader {
           parser.getNumberType() == JsonParser.NumberType.BIG_INTEGER
               ? parser.getBigIntegerValue()
               : Long.valueOf(parser.getLongValue());
-      case VALUE_NUMBER_FLOAT -> fraction(parser);
+      case VALUE_NUMBER_FLOAT -> fraction();
       case VALUE_TRUE -> true;
       case VALUE_FALSE -> false;
       default -> null;
     };
   }
 
-  private static Number fraction(JsonParser parser) throws IOException {
+  private Number fraction() throws IOException {
     String text = parser.getText();
     try {
       double value = parser.getDoubleValue();
@@ -91,6 +130,25 @@ public final class JsonReader {
     } catch (NumberFormatException e) {
       throw new JsonParseException(parser, "A number's exponent is out of range", e);
     }
+  }
+
+  /** Says which limit some JSON is past, and what to do about it. */
+  public static SluiceException pastLimit(StreamConstraintsException e) {
+    String which = e.getOriginalMessage();
+    String cure = " in this heap. Ask for less in one call, or raise -Xmx.";
+    String limit;
+    if (which.startsWith("Token")) {
+      limit = MAX_TOKENS + " values, keys and brackets" + cure;
+    } else if (which.startsWith("String")) {
+      limit = MAX_STRING + " characters in one string" + cure;
+    } else if (which.startsWith("Name")) {
+      limit = MAX_KEY_BYTES + " bytes in one key.";
+    } else if (which.startsWith("Number")) {
+      limit = StreamReadConstraints.DEFAULT_MAX_NUM_LEN + " digits in one number.";
+    } else {
+      limit = MAX_DEPTH + " levels of nesting.";
+    }
+    return new SluiceException("The JSON is past the limit of " + limit);
   }
 
   /** Says what is wrong with some JSON and where, without quoting it: it may hold a secret. */

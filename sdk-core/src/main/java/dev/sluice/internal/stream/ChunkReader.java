@@ -3,6 +3,7 @@ package dev.sluice.internal.stream;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.exc.StreamConstraintsException;
 import dev.sluice.SluiceException;
 import dev.sluice.chat.ChatChunk;
 import dev.sluice.internal.json.JsonReader;
@@ -57,6 +58,8 @@ public final class ChunkReader {
     }
     try {
       return chunk(event);
+    } catch (StreamConstraintsException e) {
+      throw JsonReader.pastLimit(e);
     } catch (IOException e) {
       if (events.kind() == EventSource.Kind.ERROR) {
         throw toError.apply(
@@ -75,7 +78,7 @@ public final class ChunkReader {
     byte[] event = bare ? withoutBrackets(payload) : payload;
     boolean first = draft.isEmpty();
     JsonParser fields = parser.open(event);
-    String text = draft.add(fields);
+    String text = draft.add(new JsonReader(fields, map -> map));
     parser.requireEnd(fields);
     Object error = draft.error();
     if (error != null) {

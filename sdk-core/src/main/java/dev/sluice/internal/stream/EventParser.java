@@ -2,8 +2,6 @@ package dev.sluice.internal.stream;
 
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
-import com.fasterxml.jackson.core.util.JsonParserDelegate;
-import dev.sluice.SluiceException;
 import dev.sluice.internal.json.JsonReader;
 import java.io.IOException;
 import java.io.InputStream;
@@ -13,39 +11,25 @@ import org.jspecify.annotations.Nullable;
 
 /** One Jackson parser for all of a stream's events: making one costs as much as using it. */
 final class EventParser extends InputStream {
-  /** Small values take far more memory than bytes, so an event's size does not bound them. */
-  private static final int MAX_TOKENS = 400_000;
+  /** A parser keeps every key that it has met, so a long stream gets a new one now and then. */
+  private static final int BYTES_A_PARSER = 1 << 20;
 
   private static final OutputStream DISCARD = OutputStream.nullOutputStream();
 
   private byte[] event = {};
   private int position;
-  private int tokens;
+  private long parsedBytes;
   private @Nullable JsonParser parser;
 
   /** Starts on an event, and returns the parser just inside its object. */
   JsonParser open(byte[] next) throws IOException {
     event = next;
     position = 0;
-    tokens = 0;
-    if (parser == null) {
-      parser =
-          new JsonParserDelegate(JsonReader.FACTORY.createParser(this)) {
-            @Override
-            public @Nullable JsonToken nextToken() throws IOException {
-              if (++tokens > MAX_TOKENS) {
-                throw new SluiceException(
-                    "A stream event has more than the limit of 400,000 JSON values. Make the call without streaming.");
-              }
-              return delegate.nextToken();
-            }
-
-            @Override
-            public @Nullable String nextFieldName() throws IOException {
-              return delegate.nextFieldName();
-            }
-          };
+    if (parser == null || parsedBytes > BYTES_A_PARSER) {
+      parsedBytes = 0;
+      parser = JsonReader.FACTORY.createParser(this);
     }
+    parsedBytes += next.length;
     if (parser.nextToken() != JsonToken.START_OBJECT) {
       throw new ProtocolException("A stream event is not a JSON object");
     }
@@ -55,7 +39,7 @@ final class EventParser extends InputStream {
   /** Checks that nothing but white space follows the event's object. */
   void requireEnd(JsonParser open) throws IOException {
     for (int i = position - open.releaseBuffered(DISCARD); i < event.length; i++) {
-      if ((event[i] & 0xff) > ' ') {
+      if (" \t\r\n".indexOf(event[i]) < 0) {
         throw new ProtocolException("Text follows the JSON of a stream event");
       }
     }

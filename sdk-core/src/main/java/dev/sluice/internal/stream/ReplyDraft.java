@@ -1,6 +1,5 @@
 package dev.sluice.internal.stream;
 
-import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import dev.sluice.internal.json.JsonReader;
 import dev.sluice.json.JsonObject;
@@ -20,20 +19,20 @@ final class ReplyDraft {
   private final TreeMap<Long, ChoiceDraft> choices = new TreeMap<>();
   private @Nullable Object error;
 
-  /** Adds the event that the parser is in, and returns what it adds to the first choice's text. */
-  String add(JsonParser parser) throws IOException {
+  /** Adds the rest of an event, and returns what it adds to the first choice's text. */
+  String add(JsonReader event) throws IOException {
     String text = "";
-    for (String key; (key = parser.nextFieldName()) != null; ) {
-      JsonToken token = parser.nextToken();
+    for (String key; (key = event.nextKey()) != null; ) {
+      JsonToken token = event.nextToken();
       if (token == JsonToken.START_ARRAY && key.equals("choices")) {
-        while (parser.nextToken() != JsonToken.END_ARRAY) {
-          if (read(parser) instanceof Map<?, ?> choice) {
+        while (event.nextToken() != JsonToken.END_ARRAY) {
+          if (event.value() instanceof Map<?, ?> choice) {
             String more = addChoice(choice);
             text = text.isEmpty() ? more : text + more;
           }
         }
       } else if (token.isStructStart() || (token != JsonToken.VALUE_NULL && !isSettled(key))) {
-        addField(key, read(parser));
+        addField(key, event.value());
       }
     }
     return text;
@@ -42,10 +41,6 @@ final class ReplyDraft {
   /** The id, model and the like come in every chunk. The first that is not blank stands. */
   private boolean isSettled(String key) {
     return fields.containsKey(key) || key.equals("obfuscation");
-  }
-
-  private static @Nullable Object read(JsonParser parser) throws IOException {
-    return JsonReader.value(parser, map -> map);
   }
 
   private void addField(String key, @Nullable Object value) {

@@ -153,7 +153,8 @@ class ChunkReaderTest {
 
   @Test
   void anEventThatIsNotJsonIsNeverSkipped() {
-    for (String bad : List.of("{'choices':[", "oops", "[1]", says("b") + says("c"))) {
+    for (String bad :
+        List.of("{'choices':[", "oops", "[1]", says("b") + says("c"), says("b") + "\u000b")) {
       assertThatThrownBy(() -> read(says("a"), bad, STOP))
           .as(bad)
           .isInstanceOf(ProtocolException.class);
