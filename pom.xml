@@ -140,6 +140,13 @@
     <module>sdk-examples/service</module>
   </modules>
     </profile>
+    <!-- Fuzzers and the soak, which run for minutes. -->
+    <profile>
+      <id>stress</id>
+      <modules>
+        <module>stress</module>
+      </modules>
+    </profile>
     <!-- The formatter, Error Prone and NullAway. -Dquick builds without them. -->
     <profile>
       <id>checks</id>
