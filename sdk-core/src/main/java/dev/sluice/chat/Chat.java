@@ -1,6 +1,7 @@
 package dev.sluice.chat;
 
 import dev.sluice.CallOptions;
+import dev.sluice.SluiceException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Flow;
 import java.util.function.Consumer;

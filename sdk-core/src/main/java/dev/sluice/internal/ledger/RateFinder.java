@@ -11,8 +11,11 @@ final class RateFinder {
   /** Fewer calls than this between two 429s say little about a rate. */
   private static final int SAMPLE = 5;
 
-  /** If slowing down this many times running has not helped, our rate is not the cause. */
-  private static final int FUTILE = 4;
+  /**
+   * If slowing down this many times running has not helped, our rate is not the cause, and for ten
+   * minutes pauses must do.
+   */
+  private static final int FUTILE = 3;
 
   // The end of the last such pause, and the flows at its 429.
   private long anchorAt;
@@ -24,6 +27,7 @@ final class RateFinder {
 
   private long quietSince;
   private long slowdowns;
+  private long givenUpUntil;
 
   RateFinder() {}
 
@@ -60,11 +64,13 @@ final class RateFinder {
     anchorRequests = requests;
     anchorTokens = tokens;
     idleMillis = 0;
-    return slowdowns >= FUTILE ? null : next;
+    givenUpUntil = slowdowns >= FUTILE ? pausedUntil + 600_000 : givenUpUntil;
+    return pausedUntil < givenUpUntil ? null : next;
   }
 
   void write(Bytes.Writer out) {
-    out.numbers(anchorAt, idleMillis, quietSince, slowdowns).reals(anchorRequests, anchorTokens);
+    out.numbers(anchorAt, idleMillis, quietSince, slowdowns, givenUpUntil)
+        .reals(anchorRequests, anchorTokens);
   }
 
   RateFinder(Bytes.Reader in) {
@@ -72,6 +78,7 @@ final class RateFinder {
     idleMillis = in.number();
     quietSince = in.number();
     slowdowns = in.number();
+    givenUpUntil = in.number();
     anchorRequests = in.real();
     anchorTokens = in.real();
   }

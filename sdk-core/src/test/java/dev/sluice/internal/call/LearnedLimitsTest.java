@@ -10,6 +10,7 @@ import dev.sluice.quota.Limits;
 import dev.sluice.quota.Organization;
 import dev.sluice.quota.Tier;
 import dev.sluice.testkit.VirtualTime;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
@@ -245,6 +246,16 @@ class LearnedLimitsTest {
     provider(requests(300).hidden().fixed()).terse = true;
     send(2000, 20, 200);
     expect(2, 90);
+  }
+
+  @RepeatedTest(SEEDS)
+  void slowingDownStopsWhereItDoesNotReduce429s() {
+    provider(requests(1_000_000).hidden()).terse = true;
+    provider.strayShare = 0.02;
+    send(3000, 20, 200);
+
+    // Each of the 60 or so 429s still pauses the calls for a second, and restarts them gently.
+    assertThat(time.elapsed()).isLessThan(Duration.ofMinutes(4));
   }
 
   @RepeatedTest(SEEDS)

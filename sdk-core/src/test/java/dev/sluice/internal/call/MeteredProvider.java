@@ -94,6 +94,9 @@ final class MeteredProvider implements Stage {
   boolean tellsProcessingTime = true;
   double neighbourShare;
 
+  /** The share of requests that get a 429 whatever their rate, as from an overloaded upstream. */
+  double strayShare;
+
   int throttled;
 
   int accepted;
@@ -154,7 +157,7 @@ final class MeteredProvider implements Stage {
         };
     for (Limit limit : limits) {
       long amount = limit.unit.equals("tokens") ? charge : 1;
-      if (limit.level < amount) {
+      if (limit.level < amount || (strayShare > 0 && random.nextDouble() < strayShare)) {
         refuse(call, reply, limit, amount);
         return;
       }
@@ -216,7 +219,7 @@ final class MeteredProvider implements Stage {
     throttled++;
 
     limits.forEach(each -> each.level -= each.unit.equals("requests") && each.level >= 1 ? 1 : 0);
-    long wait = limit.millisUntil((double) amount);
+    long wait = Math.max(1, limit.millisUntil((double) amount));
     boolean daily = limit.windowMillis > 60_000;
     long named = Math.round(daily ? limit.size : limit.size * 60_000 / limit.windowMillis);
     String message =
