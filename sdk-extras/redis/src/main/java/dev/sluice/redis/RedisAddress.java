@@ -9,11 +9,13 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import javax.net.ssl.SSLParameters;
 import org.jspecify.annotations.Nullable;
+import redis.clients.jedis.CommandArguments;
+import redis.clients.jedis.Connection;
 import redis.clients.jedis.DefaultJedisClientConfig;
 import redis.clients.jedis.HostAndPort;
-import redis.clients.jedis.Jedis;
 import redis.clients.jedis.JedisClientConfig;
 import redis.clients.jedis.JedisCluster;
+import redis.clients.jedis.Protocol;
 import redis.clients.jedis.UnifiedJedis;
 import redis.clients.jedis.exceptions.JedisDataException;
 import redis.clients.jedis.providers.PooledConnectionProvider;
@@ -25,6 +27,9 @@ import redis.clients.jedis.providers.PooledConnectionProvider;
 @SuppressWarnings("deprecation")
 final class RedisAddress {
   static final Duration TIMEOUT = Duration.ofSeconds(2);
+
+  /** A single attempt needs none, and Jedis would report a missed one in place of the fault. */
+  private static final Duration NO_DEADLINE = Duration.ofDays(1);
 
   // java.net.URI refuses hosts such as "app_redis", and quotes the password when it fails.
   private static final Pattern URI =
@@ -75,16 +80,17 @@ final class RedisAddress {
 
   /** Connects, to the whole cluster if the server is part of one. */
   UnifiedJedis connect() {
-    try (Jedis probe = new Jedis(server, config)) {
+    try (Connection probe = new Connection(server, config)) {
       return isCluster(probe)
           ? new JedisCluster(Set.of(server), config, 3, TIMEOUT)
-          : new UnifiedJedis(new PooledConnectionProvider(server, config), 1, TIMEOUT);
+          : new UnifiedJedis(new PooledConnectionProvider(server, config), 1, NO_DEADLINE);
     }
   }
 
-  private static boolean isCluster(Jedis probe) {
+  private static boolean isCluster(Connection probe) {
     try {
-      probe.clusterKeySlot("sluice");
+      probe.executeCommand(
+          new CommandArguments(Protocol.Command.CLUSTER).add("KEYSLOT").add("sluice"));
       return true;
     } catch (JedisDataException e) {
       // A server that is loading or busy has not answered the question.

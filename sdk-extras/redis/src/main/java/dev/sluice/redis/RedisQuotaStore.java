@@ -28,7 +28,7 @@ import redis.clients.jedis.exceptions.JedisAccessControlException;
 import redis.clients.jedis.exceptions.JedisException;
 
 /**
- * Shares quota across machines through Redis 5 or later, or Valkey. All time comes from the server.
+ * Shares quota across machines through Redis or Valkey. All time comes from the server.
  *
  * <p>An update is a compare-and-swap: one round trip while this process is alone on a key,
  * otherwise two. When processes collide, the one that has waited longest goes next.
