@@ -24,6 +24,9 @@ public record Reading(
   /** Providers write "no limit" as a number near 2^63 or 2^64. */
   private static final double UNLIMITED = 1e15;
 
+  /** A limit is believed for a whole window, so an absurd one would shut calls out for as long. */
+  private static final long LONGEST_WINDOW = 31 * DAY;
+
   /** Makes a reading from raw figures, NaN where absent; null if they describe no usable limit. */
   static @Nullable Reading of(
       Unit unit, boolean project, double limit, double remaining, double window, double resetsIn) {
@@ -32,7 +35,7 @@ public record Reading(
       return null;
     }
     double left = hasLimit ? Math.min(Math.max(remaining, 0), limit) : remaining;
-    if (left >= UNLIMITED) {
+    if (left >= UNLIMITED || window > LONGEST_WINDOW) {
       return null;
     }
     return new Reading(

@@ -33,6 +33,7 @@ class RateLimitHeadersTest {
           anthropic | ~requests=4000; ~remaining-requests=3999; ~reset-requests=0s | REQUESTS 3999 of 4000 per 60000
           generic | ~limit-tokens=9; ~remaining-tokens=-4; ~reset-tokens=soon | TOKENS 0 of 9 per 60000
           xai | ~limit-tokens=18446744073709551615; ~remaining-tokens=18446744073709551615 | ''
+          generic | ~limit-tokens-999-day=1; ~limit-requests=1; ~renewalperiod-requests=1e9 | ''
           generic | ~limit-tokens=0; ~limit-requests=-1; ~remaining-requests=-1 | ''
           generic | ~limit-tokens=NaN; ~limit-requests=1d; ~=1; ~limit-input-tokens=5; ~limit-5=x | ''
           """)
