@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
 final class Sender implements Calls.Source {
   private static final Duration LONGEST_OUTAGE = Duration.ofMinutes(30);
   private static final Duration SILENCE_BEFORE_CONTROL = Duration.ofMinutes(2);
-  private static final int FAILURES_BEFORE_CONTROL = 5;
+  private static final int FAILURES_BEFORE_CONTROL = 7;
 
   /** Even while half of all calls fail, only one sound row in 65,000 collects this many. */
   private static final int STRIKES = 16;
@@ -115,7 +115,7 @@ final class Sender implements Calls.Source {
               || (failures > 0 && silence.compareTo(SILENCE_BEFORE_CONTROL) >= 0);
       if (doubtful && model.answers.get() == answersSeen) {
         if (!model.control.tryAcquire()) {
-          sleep(backoff(3));
+          sleep(backoff(5));
           return false;
         }
         control(call, model);
@@ -152,7 +152,7 @@ final class Sender implements Calls.Source {
       }
       lonely = answers > answersSeen && !controlled ? 1 : lonely + 1;
       answersSeen = answers;
-      return asked.plus(backoff(Math.max(lonely, Math.min(++failures, 3))));
+      return asked.plus(backoff(Math.max(lonely, Math.min(++failures, 5))));
     }
   }
 
@@ -205,10 +205,10 @@ final class Sender implements Calls.Source {
     return silence;
   }
 
-  /** Up to 1, 2, 4 ... 16 seconds, with full jitter. */
+  /** Up to 0.25, 0.5, 1 ... 16 seconds, with full jitter. It starts low since it holds a slot. */
   private static Duration backoff(int failures) {
     return Duration.ofMillis(
-        1 + ThreadLocalRandom.current().nextLong(1000L << Math.min(4, failures - 1)));
+        1 + ThreadLocalRandom.current().nextLong(250L << Math.min(6, failures - 1)));
   }
 
   private void sleep(Duration duration) {
