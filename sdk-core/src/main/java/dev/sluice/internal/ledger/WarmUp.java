@@ -81,7 +81,7 @@ final class WarmUp {
 
   /** A call that failed for another reason than a 429 taught nothing, and its place is free. */
   void failed(Demand demand) {
-    credits = Math.max(credits, Math.min(FIRST_CALLS, credits + cost(demand)));
+    credits += credits < WARM ? cost(demand) : 0;
   }
 
   void write(Bytes.Writer out) {
