@@ -256,7 +256,7 @@ final class FaultSimulation {
     caller.start();
     while (caller.isAlive()
         && !(LockSupport.getBlocker(caller) instanceof ForkJoinPool.ManagedBlocker)) {
-      Thread.onSpinWait();
+      LockSupport.parkNanos(50_000); // Lets it run until it waits.
     }
     caller.interrupt();
     try {
