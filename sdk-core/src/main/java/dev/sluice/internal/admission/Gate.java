@@ -126,7 +126,11 @@ public final class Gate {
       link.wake();
       return;
     }
-    runInMemory(book);
+    if (room.isEmpty()) {
+      inspect(ledger -> {}); // Whoever arrives after this look asks for a round of their own.
+    } else {
+      runInMemory(book);
+    }
   }
 
   void runInMemory(Book local) {

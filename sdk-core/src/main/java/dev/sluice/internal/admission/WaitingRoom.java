@@ -85,9 +85,16 @@ final class WaitingRoom {
 
   final List<Lane> lanes = new ArrayList<>();
   long grants;
+  private volatile boolean empty = true;
   private long arrivals;
 
+  /** Any thread may ask. */
+  boolean isEmpty() {
+    return empty;
+  }
+
   void add(Waiter waiter) {
+    empty = false;
     Plan plan = waiter.claim.plan();
     Lane lane = lane(plan.pool.model(), plan.priority, waiter.slots, waiter.since);
     Turns turns = lane.consumers.computeIfAbsent(waiter.consumer, consumer -> new Turns());
@@ -133,6 +140,7 @@ final class WaitingRoom {
     }
     if (--lane.size == 0) {
       lanes.remove(lane);
+      empty = lanes.isEmpty();
       return;
     }
     if (granted) {

@@ -150,7 +150,7 @@ final class HttpStage implements Stage {
       throw new SluiceException(
           "The reply from "
               + call.endpoint.name
-              + " cannot be read; check the base URL. "
+              + " cannot be read. "
               + transfer.safe(String.valueOf(e.getMessage())));
     }
     if (Errors.isError(body)) {

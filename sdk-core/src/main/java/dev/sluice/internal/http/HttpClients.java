@@ -1,16 +1,12 @@
 package dev.sluice.internal.http;
 
-import java.io.IOException;
-import java.net.InetAddress;
 import java.net.PasswordAuthentication;
 import java.net.Proxy;
-import java.net.Socket;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
-import javax.net.SocketFactory;
 import okhttp3.ConnectionPool;
 import okhttp3.ConnectionSpec;
 import okhttp3.Credentials;
@@ -58,7 +54,10 @@ public final class HttpClients {
   private static OkHttpClient.Builder ours(HttpUrl base, int maxConcurrency) {
     OkHttpClient.Builder builder =
         new OkHttpClient.Builder()
-            .socketFactory(new NoDelaySockets())
+            .socketFactory(new Sockets())
+            // The watchdog bounds connecting, TLS included. A timed connect would also leave the
+            // socket non-blocking, at two more system calls a read.
+            .connectTimeout(Duration.ZERO)
             .connectionPool(new ConnectionPool(maxConcurrency, 1, TimeUnit.MINUTES))
             // Without pings, every retry would wait on the same dead HTTP/2 connection.
             .pingInterval(Duration.ofSeconds(30));
@@ -79,41 +78,6 @@ public final class HttpClients {
     } else {
       builder.addInterceptor(
           chain -> chain.proceed(chain.request().newBuilder().header(header, credentials).build()));
-    }
-  }
-
-  /** OkHttp leaves Nagle's algorithm on, which stalls a large request for 40 ms. */
-  private static final class NoDelaySockets extends SocketFactory {
-    @Override
-    public Socket createSocket() throws IOException {
-      return noDelay(new Socket());
-    }
-
-    @Override
-    public Socket createSocket(String host, int port) throws IOException {
-      return noDelay(getDefault().createSocket(host, port));
-    }
-
-    @Override
-    public Socket createSocket(String host, int port, InetAddress local, int localPort)
-        throws IOException {
-      return noDelay(getDefault().createSocket(host, port, local, localPort));
-    }
-
-    @Override
-    public Socket createSocket(InetAddress host, int port) throws IOException {
-      return noDelay(getDefault().createSocket(host, port));
-    }
-
-    @Override
-    public Socket createSocket(InetAddress host, int port, InetAddress local, int localPort)
-        throws IOException {
-      return noDelay(getDefault().createSocket(host, port, local, localPort));
-    }
-
-    private static Socket noDelay(Socket socket) throws IOException {
-      socket.setTcpNoDelay(true);
-      return socket;
     }
   }
 }

@@ -26,6 +26,8 @@ public final class Transfer {
   private static final long MAX_REPLY_BYTES =
       Math.min(512L << 20, Runtime.getRuntime().maxMemory() / 8);
 
+  private static final long CONNECT_MILLIS = 10_000;
+
   private static final long MAX_ERROR_BYTES = 64 << 10;
 
   /** A shorter key is a placeholder, which may well be a word of an honest reply. */
@@ -36,6 +38,8 @@ public final class Transfer {
   private final long timeoutMillis;
   private final long startNanos = System.nanoTime();
   private volatile boolean sent;
+  private volatile boolean connecting;
+  private volatile boolean unreachable;
   private volatile boolean timedOut;
   private volatile @Nullable Thread reader;
   private volatile @Nullable Runnable onTimeout;
@@ -51,6 +55,7 @@ public final class Transfer {
       long timeoutMillis) {
     this.secret = secret;
     this.timeoutMillis = timeoutMillis;
+    connecting = body != null && client.connectTimeoutMillis() == 0;
     call = client.newCall((body == null ? request : request.post(new OneShotBody(body))).build());
   }
 
@@ -79,6 +84,7 @@ public final class Transfer {
 
     @Override
     public void writeTo(BufferedSink sink) throws IOException {
+      connecting = false;
       requireNonNull(onSending).run();
       sent = true;
       sink.write(bytes);
@@ -91,6 +97,7 @@ public final class Transfer {
     reading(true);
     Watchdog.watch(this);
     response = call.execute();
+    connecting = false;
     sent = true;
     return response;
   }
@@ -135,7 +142,9 @@ public final class Transfer {
   }
 
   public String hideKey(String text) {
-    return secret.length() >= SHORTEST_REAL_KEY ? text.replace(secret, "[key]") : text;
+    return secret.length() >= SHORTEST_REAL_KEY && text.length() >= secret.length()
+        ? text.replace(secret, "[key]")
+        : text;
   }
 
   /** The start of an error's body. The status is enough if the rest is lost. */
@@ -154,7 +163,8 @@ public final class Transfer {
     if (timedOut) {
       return timeout();
     }
-    String text = safe(fault.toString());
+    String text =
+        unreachable ? "no answer in " + CONNECT_MILLIS / 1000 + " s" : safe(fault.toString());
     boolean clean = true;
     for (Throwable cause = fault; cause != null; cause = cause.getCause()) {
       clean &= secret.isEmpty() || !cause.toString().contains(secret);
@@ -182,7 +192,11 @@ public final class Transfer {
 
   void check(long nowNanos) {
     Thread blocked = reader;
-    if (!timedOut && (nowNanos - startNanos) / 1_000_000 >= timeoutMillis) {
+    long millis = (nowNanos - startNanos) / 1_000_000;
+    if (connecting && millis >= CONNECT_MILLIS) {
+      unreachable = true;
+      cancel();
+    } else if (!timedOut && millis >= timeoutMillis) {
       timedOut = true;
       Runnable action = onTimeout;
       Threads.BLOCKING.execute(action != null ? action : this::cancel);
