@@ -13,6 +13,7 @@ import dev.sluice.models.ModelCatalog;
 import dev.sluice.models.ModelSpec;
 import dev.sluice.quota.Budget;
 import dev.sluice.quota.Dimension;
+import dev.sluice.quota.Limits;
 import dev.sluice.quota.Organization;
 import dev.sluice.quota.QuotaExceededException;
 import dev.sluice.testkit.Reply;
@@ -79,6 +80,36 @@ class BudgetTest {
                             .create(ChatRequest.builder("priced").user("Hi").build()))
                 .requested())
         .isEqualTo(1_200_000_000);
+  }
+
+  @Test
+  void callWithAFileReservesTheWholeContextWindow() {
+    ChatRequest withFile =
+        ChatRequest.fromJson(
+            "{\"model\":\"gpt-4o\",\"max_tokens\":100,\"messages\":[{\"role\":\"user\",\"content\":[{\"type\":\"file\",\"file\":{\"file_id\":\"f\"}}]}]}");
+
+    assertThat(refusal(() -> client(Budget.total(0.1)).chat().create(withFile)))
+        .hasMessageContaining("$0.321");
+  }
+
+  @Test
+  void limitsThatWouldNotBiteAreLogged() {
+    var log = f.log();
+    Organization misspelt =
+        Organization.builder("acme")
+            .budget(Budget.daily(1))
+            .limits("gpt4o-mini", Limits.builder().rpm(1).build())
+            .build();
+
+    f.client(builder -> builder.organization(misspelt))
+        .quota()
+        .acquire("gpt-4o-mini", 1, 1)
+        .close();
+
+    assertThat(log)
+        .extracting(line -> line.getFormattedMessage())
+        .anyMatch(line -> line.contains("No ceiling applies to gpt-4o-mini"))
+        .anyMatch(line -> line.contains("counted in memory"));
   }
 
   @Test

@@ -178,14 +178,15 @@ public final class BulkRun {
 
   private Journal journal(boolean create) throws IOException {
     Path output = settings.output;
-    Path file = Output.beside(output, settings.simulated ? ".simulated.journal" : ".journal");
+    Path file = Output.journalOf(output, settings.simulated);
     if (Files.exists(output) && Files.isSameFile(output, settings.job.input())) {
       throw new InputException(output + " is the input. Choose another output.");
     } else if (create
         && !settings.overwrite
         && !Files.exists(file)
         && Files.exists(output)
-        && Files.size(output) > 0) {
+        && Files.size(output) > 0
+        && !Output.wasSimulated(output, output)) {
       throw Output.notOurs(output);
     }
     Journal journal = Journal.open(file, create);

@@ -119,12 +119,27 @@ final class Output implements AutoCloseable {
   }
 
   private boolean isOurs(Path target) throws IOException {
-    if (!Files.exists(target) || Files.size(target) == 0) {
-      return true;
+    return !Files.exists(target)
+        || Files.size(target) == 0
+        || journal.fact(nameOf(target)) != null
+        || (journal.file.equals(journalOf(file, false)) && wasSimulated(file, target));
+  }
+
+  static Path journalOf(Path output, boolean simulated) {
+    return beside(output, simulated ? ".simulated.journal" : ".journal");
+  }
+
+  /** What a simulated run of this output wrote cost nothing, so a real run may replace it. */
+  static boolean wasSimulated(Path output, Path target) throws IOException {
+    try (Journal simulated = Journal.open(journalOf(output, true), false)) {
+      return simulated.fact(nameOf(target)) != null;
     }
+  }
+
+  private static String nameOf(Path target) throws IOException {
     MessageDigest digest = Journal.sha256();
     Files.copy(target, new DigestOutputStream(OutputStream.nullOutputStream(), digest));
-    return journal.fact(name(digest)) != null;
+    return name(digest);
   }
 
   private static String name(MessageDigest digest) {

@@ -92,9 +92,7 @@ class ResumeTest extends Bench {
   void simulatedRepliesAreNeverReusedForARealRun() throws IOException {
     Summaries.Builder job = texts(numbered(2));
     run(bulk(job).simulated(true));
-    assertThatThrownBy(() -> run(bulk(job))).isInstanceOf(InputException.class);
-
-    run(bulk(job).overwrite(true));
+    run(bulk(job));
     assertThat(simulator.requestCount()).isEqualTo(4);
   }
 

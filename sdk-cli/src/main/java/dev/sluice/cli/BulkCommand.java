@@ -7,6 +7,7 @@ import dev.sluice.bulk.Job;
 import dev.sluice.bulk.Progress;
 import dev.sluice.bulk.Report;
 import java.io.PrintWriter;
+import java.math.BigDecimal;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -162,6 +163,9 @@ abstract class BulkCommand implements Callable<Integer> {
                     + ", finishing "
                     + DateTimeFormatter.ofPattern("yyyy-MM-dd HH:mm z", Locale.ROOT)
                         .format(Instant.now().plus(plan.time()).atZone(ZoneId.systemDefault()))));
+    if (budget != null && plan.cost().orElse(BigDecimal.ZERO).doubleValue() > budget) {
+      to.println("Budget:  less than that cost, so the run would stop with rows pending");
+    }
     to.println("Nothing was sent.");
     return Main.DONE;
   }

@@ -97,6 +97,21 @@ class CommandLineTest {
   }
 
   @Test
+  void realRunReplacesSimulatedOutputButNotTheOtherWayRound() {
+    String command = "summarize @in.csv --out @out.jsonl";
+    assertThat(sluice(command + " --simulate")).isZero();
+    assertThat(sluice(command + " --dry-run --budget 0.0001")).isZero();
+    assertThat(printed).contains("would stop with rows pending");
+    simulator.respond(request -> Reply.text("A real summary."));
+
+    assertThat(sluice(command)).isZero();
+
+    assertThat(simulator.requestCount()).isEqualTo(100);
+    assertThat(sluice(command + " --simulate")).isEqualTo(2);
+    assertThat(folder.resolve("out.jsonl")).content().contains("A real summary.");
+  }
+
+  @Test
   void exitCodesTellTheEndingsApart() {
     String command = "summarize @in.csv --out @out.jsonl --concurrency 2";
     assertThat(sluice(command + " --nonsense")).isEqualTo(2);

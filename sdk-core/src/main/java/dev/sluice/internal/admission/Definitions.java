@@ -1,5 +1,6 @@
 package dev.sluice.internal.admission;
 
+import dev.sluice.internal.dialect.SafeText;
 import dev.sluice.internal.ledger.Ledger;
 import dev.sluice.internal.ledger.Plan;
 import dev.sluice.quota.Organization;
@@ -7,7 +8,9 @@ import dev.sluice.quota.Priority;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import org.slf4j.LoggerFactory;
 
 /** What the open clients have said about one organization, and the plans that follow from it. */
 final class Definitions {
@@ -15,6 +18,7 @@ final class Definitions {
 
   private record Version(List<Organization> all, boolean namesConsumers, Map<String, Plan> plans) {}
 
+  private final Set<String> warnedOf = ConcurrentHashMap.newKeySet();
   private final List<Organization> registered = new ArrayList<>();
   private volatile Version current = new Version(List.of(), false, new ConcurrentHashMap<>());
 
@@ -57,6 +61,12 @@ final class Definitions {
       }
       plan = new Plan(version.all(), model, project, party, priority);
       version.plans().put(key, plan);
+      if (plan.isUnlisted() && warnedOf.size() < 100 && warnedOf.add(model)) {
+        LoggerFactory.getLogger(Organization.class)
+            .warn(
+                "No ceiling applies to {}, although other models have limits. Check their names, or set defaultLimits.",
+                SafeText.of(model, "", 100));
+      }
     }
     return plan;
   }

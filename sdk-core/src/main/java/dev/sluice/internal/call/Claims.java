@@ -97,7 +97,20 @@ final class Claims {
     }
     boolean foreign =
         call.route != Route.PERMIT && ModelCatalog.bundled().find(call.model).isEmpty();
-    return spec.costNanos((long) (prompt * (foreign ? FOREIGN_MARGIN : MARGIN)), 0, output);
+    long input = (long) (prompt * (foreign ? FOREIGN_MARGIN : MARGIN));
+    if (call.footprint.hasFiles()) {
+      input =
+          spec.maxInput()
+              .orElseGet(
+                  () ->
+                      spec.contextWindow()
+                          .orElseThrow(
+                              () ->
+                                  unpriced(
+                                      call,
+                                      "has no known context window, which is all that bounds a file. Set one in its ModelSpec")));
+    }
+    return spec.costNanos(input, 0, output);
   }
 
   private static SluiceException unpriced(Call call, String problem) {

@@ -17,6 +17,7 @@ import java.util.TreeSet;
 import okhttp3.HttpUrl;
 import okhttp3.OkHttpClient;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /** Where a client sends its calls, under whose name, and within which caps. */
 public final class Endpoint {
@@ -58,6 +59,13 @@ public final class Endpoint {
     QuotaStore store =
         settings.store != null ? settings.store : MemoryStore.sharedOn(settings.clock);
     sharesStore = !store.isInMemory();
+    if (!sharesStore
+        && settings.organization != null
+        && !settings.organization.budgets().isEmpty()) {
+      LoggerFactory.getLogger(QuotaStore.class)
+          .warn(
+              "Budgets are counted in memory, and start from zero when this JVM does. Set a SQLite or Redis store to keep them.");
+    }
     gates = new Gates(name, store, settings.clock, settings.scheduler, settings.storeWorkers);
     slots =
         new Slots(

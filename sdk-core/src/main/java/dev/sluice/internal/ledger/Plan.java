@@ -46,6 +46,7 @@ public final class Plan {
   private boolean hasBudget;
   private boolean hasRateCap;
   private boolean neverQueues;
+  private boolean unlisted;
 
   /** Makes the plan; {@code consumer} is empty where there is none. */
   public Plan(
@@ -113,6 +114,7 @@ public final class Plan {
         listed = true;
       }
     }
+    unlisted |= !listed && fallback.isEmpty() && !byModel.isEmpty() && project.isEmpty();
     if (!listed && fallback.isPresent()) {
       addCaps(new Scope(project, pool.model(), ""), fallback.get().ceilings());
     }
@@ -175,6 +177,11 @@ public final class Plan {
   /** Every account that the call counts in. */
   public List<Scope> scopes() {
     return scopes;
+  }
+
+  /** Whether other models have limits and this one has none, as when a name is misspelt. */
+  public boolean isUnlisted() {
+    return unlisted;
   }
 
   public boolean hasBudget() {

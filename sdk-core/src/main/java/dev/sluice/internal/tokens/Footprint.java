@@ -27,6 +27,7 @@ public final class Footprint {
   private final int choices;
   private final int images;
   private final int inputImages;
+  private boolean hasFiles;
   private volatile long promptBound = -1;
   private volatile long promptTokens = -1;
 
@@ -60,14 +61,17 @@ public final class Footprint {
     }
     int choices = count(request.json());
     long cap = request.maxCompletionTokens().orElse(-1);
-    return new Footprint(
-        () -> ChatPrompt.tokens(request, messages, false),
-        () -> ChatPrompt.tokens(request, messages, true),
-        (bytes + 3) / 4 + messages.size() + choices + ATTACHMENT_CHARGE * (images + files),
-        cap <= 0 ? -1 : Math.min(cap, MAX_CAP) * choices,
-        choices,
-        0,
-        images);
+    Footprint footprint =
+        new Footprint(
+            () -> ChatPrompt.tokens(request, messages, false),
+            () -> ChatPrompt.tokens(request, messages, true),
+            (bytes + 3) / 4 + messages.size() + choices + ATTACHMENT_CHARGE * (images + files),
+            cap <= 0 ? -1 : Math.min(cap, MAX_CAP) * choices,
+            choices,
+            0,
+            images);
+    footprint.hasFiles = files > 0;
+    return footprint;
   }
 
   /** Weighs an embedding request. */
@@ -139,6 +143,11 @@ public final class Footprint {
   /** The number of images to generate. */
   public int images() {
     return images;
+  }
+
+  /** Whether the prompt has a file, whose tokens cannot be known. */
+  public boolean hasFiles() {
+    return hasFiles;
   }
 
   /** The number of images in the prompt. */

@@ -4,8 +4,6 @@ import dev.sluice.CallOptions;
 import dev.sluice.Sluice;
 import dev.sluice.chat.ChatRequest;
 import dev.sluice.chat.Usage;
-import dev.sluice.models.ModelCatalog;
-import dev.sluice.models.ModelSpec;
 import dev.sluice.quota.Budget;
 import dev.sluice.quota.Limits;
 import dev.sluice.quota.Organization;
@@ -37,12 +35,6 @@ final class QuotasPage {
             .priority(Priority.HIGH)
             .build();
     client.chat().create(request, tenant);
-  }
-
-  static Sluice.Builder prices() {
-    ModelSpec local = ModelSpec.builder("my-model").price(0.20, 0.80).maxOutput(8_192).build();
-    Sluice.Builder priced = Sluice.builder().catalog(ModelCatalog.bundled().with(local));
-    return priced;
   }
 
   static void refusal(Sluice client, ChatRequest request) {
