@@ -73,44 +73,34 @@ final class Claims {
   }
 
   private static long mostCost(Call call, long prompt, long outputCap, int outputs) {
-    ModelSpec spec =
-        call.endpoint
-            .settings
-            .catalog
-            .find(call.model)
-            .filter(ModelSpec::hasPrice)
-            .orElseThrow(
-                () ->
-                    unpriced(
-                        call,
-                        "has no price. Add one with Sluice.builder().catalog(ModelCatalog.bundled().with(...))"));
-    long output = outputCap;
-    if (outputCap < 0) {
-      output =
-          outputs
-              * spec.maxOutput()
-                  .orElseThrow(
-                      () ->
-                          unpriced(
-                              call,
-                              "has no known largest output. Set maxCompletionTokens, or maxOutput (for images, the tokens of one) in its ModelSpec"));
+    ModelSpec spec = call.endpoint.settings.catalog.find(call.model).orElse(null);
+    if (spec == null || !spec.hasPrice()) {
+      throw unpriced(
+          call,
+          "has no price. Add one with Sluice.builder().catalog(ModelCatalog.bundled().with(...))");
     }
-    boolean foreign =
-        call.route != Route.PERMIT && ModelCatalog.bundled().find(call.model).isEmpty();
-    long input = (long) (prompt * (foreign ? FOREIGN_MARGIN : MARGIN));
-    if (call.footprint.hasFiles()) {
-      input =
-          spec.maxInput()
-              .orElseGet(
-                  () ->
-                      spec.contextWindow()
-                          .orElseThrow(
-                              () ->
-                                  unpriced(
-                                      call,
-                                      "has no known context window, which is all that bounds a file. Set one in its ModelSpec")));
+    if (outputCap < 0 && spec.maxOutput().isEmpty()) {
+      throw unpriced(
+          call,
+          "has no known largest output. Set maxCompletionTokens, or maxOutput (for images, the tokens of one) in its ModelSpec");
     }
-    return spec.costNanos(input, 0, output);
+    long output = outputCap < 0 ? outputs * spec.maxOutput().getAsLong() : outputCap;
+    return spec.costNanos(mostInput(call, spec, prompt), 0, output);
+  }
+
+  private static long mostInput(Call call, ModelSpec spec, long prompt) {
+    if (!call.footprint.hasFiles()) {
+      boolean foreign =
+          call.route != Route.PERMIT && ModelCatalog.bundled().find(call.model).isEmpty();
+      return (long) (prompt * (foreign ? FOREIGN_MARGIN : MARGIN));
+    }
+    OptionalLong room = spec.maxInput().isPresent() ? spec.maxInput() : spec.contextWindow();
+    if (room.isEmpty()) {
+      throw unpriced(
+          call,
+          "has no known context window, which is all that bounds a file. Set one in its ModelSpec");
+    }
+    return room.getAsLong();
   }
 
   private static SluiceException unpriced(Call call, String problem) {

@@ -9,8 +9,14 @@ final class Demand {
   static final int MONEY = Measure.MONEY.ordinal();
 
   final Claim claim;
+
+  /** How many times each amount counts: more than once while a process runs on its local share. */
   final int weight;
+
+  /** What ceilings hold, by measure. */
   final long[] reserved;
+
+  /** What the provider is expected to take, by measure. */
   final long[] charged;
 
   /** The output tokens that the provider may want room for, or may charge after all. */

@@ -131,18 +131,17 @@ public final class Ledger implements QuotaStore.State {
 
   /** Learns from the status and headers of the reply to an admitted call. */
   public void observe(Ticket ticket, Reply reply) {
-    Plan plan = ticket.claim.plan();
+    Plan plan = ticket.demand.claim.plan();
     Account pool = account(plan.pool);
     Mirror.Arrival arrival = reply.arrival(now);
     for (Reading reading : reply.readings()) {
       Mirror mirror = reading.project() ? account(plan.projectPool).mirror() : pool.mirror();
       Mirror.Mark mark = reading.project() ? ticket.projectMark : ticket.poolMark;
-      mirror.read(
-          reading,
-          ticket.serial,
-          mark != null ? mark : mirror.adopt(ticket.poolMark, pool.mirror()),
-          arrival,
-          now);
+      if (mark == null) {
+        mirror.startFrom(pool.mirror());
+        mark = ticket.poolMark;
+      }
+      mirror.read(reading, ticket.serial, mark, arrival, now);
     }
     Throttle throttle = reply.throttle();
     if (throttle != null) {
@@ -154,24 +153,24 @@ public final class Ledger implements QuotaStore.State {
 
   /** Makes a call's entries age from when it was sent, and not from when it was admitted. */
   public void redate(Ticket ticket, long sentAgo) {
-    for (Scope scope : ticket.claim.plan().scopes()) {
+    for (Scope scope : ticket.demand.claim.plan().scopes()) {
       talliesOf(scope).forEach(tally -> tally.amend(ticket.serial, 0, now - sentAgo));
     }
   }
 
   /** Replaces a call's reservation with what it really used. */
   public void settle(Ticket ticket, Outcome outcome, long sentAgo) {
-    Plan plan = ticket.claim.plan();
+    Plan plan = ticket.demand.claim.plan();
     for (Scope scope : plan.scopes()) {
       for (Tally tally : talliesOf(scope)) {
-        long reserved = ticket.reserved[tally.measure.ordinal()];
-        long excess = outcome.spent(tally.measure, reserved, ticket.weight) - reserved;
+        long reserved = ticket.demand.reserved[tally.measure.ordinal()];
+        long excess = outcome.spent(tally.measure, reserved, ticket.demand.weight) - reserved;
         tally.amend(ticket.serial, Math.max(0, -excess), now - sentAgo);
         if (excess > 0) {
           tally.add(++serial, excess, now);
         }
         tally.held = Math.max(0, tally.held - reserved);
-        tally.loose = Math.max(0, tally.loose - (ticket.claim.loose() ? reserved : 0));
+        tally.loose = Math.max(0, tally.loose - (ticket.demand.claim.loose() ? reserved : 0));
       }
     }
     Account pool = account(plan.pool);
@@ -190,9 +189,10 @@ public final class Ledger implements QuotaStore.State {
 
   /** What a call that was admitted elsewhere finally used, by measure. */
   public static long[] spent(Ticket ticket, Outcome outcome) {
-    long[] spent = new long[ticket.reserved.length];
+    long[] spent = new long[ticket.demand.reserved.length];
     for (int i = 0; i < spent.length; i++) {
-      spent[i] = outcome.spent(Demand.MEASURES[i], ticket.reserved[i] / ticket.weight, 1);
+      spent[i] =
+          outcome.spent(Demand.MEASURES[i], ticket.demand.reserved[i] / ticket.demand.weight, 1);
     }
     return spent;
   }
@@ -210,15 +210,17 @@ public final class Ledger implements QuotaStore.State {
   /** Makes a plan's ceilings visible before any call has met them. */
   public void open(Plan plan) {
     for (Plan.Cap cap : plan.caps) {
-      account(cap.scope()).tally(cap.ceiling().measure(), cap.ceiling().window()).limit =
-          cap.ceiling().limit();
+      open(cap.scope(), cap.ceiling());
     }
+  }
+
+  private void open(Scope scope, Ceiling ceiling) {
+    account(scope).tally(ceiling.measure(), ceiling.window()).limit = ceiling.limit();
   }
 
   public void openBudgets(String project, List<Ceiling> budgets) {
     for (Ceiling budget : budgets) {
-      Tally tally = account(new Scope(project, "", "")).tally(budget.measure(), budget.window());
-      tally.limit = budget.limit();
+      open(new Scope(project, "", ""), budget);
     }
   }
 

@@ -143,13 +143,13 @@ final class Mirror {
       latencyMillis += (tookMillis - latencyMillis) * (latencyMillis == 0 ? 1 : 0.05);
     }
     for (int i = 0; i < flows.length; i++) {
-      flows[i].unconfirmed = Math.max(0, flows[i].unconfirmed - ticket.charged[i]);
+      flows[i].unconfirmed = Math.max(0, flows[i].unconfirmed - ticket.demand.charged[i]);
     }
     if (outcome.kind() == Outcome.Kind.NOT_SENT) {
       for (int i = 0; i < flows.length; i++) {
-        flows[i].sent = Math.max(0, flows[i].sent - ticket.charged[i]);
+        flows[i].sent = Math.max(0, flows[i].sent - ticket.demand.charged[i]);
         flows[i].most = Math.max(0, flows[i].most - ticket.demand.mostCharged(Demand.MEASURES[i]));
-        flows[i].recent = Math.max(0, flows[i].recent - ticket.charged[i]);
+        flows[i].recent = Math.max(0, flows[i].recent - ticket.demand.charged[i]);
       }
       for (Bucket bucket : buckets) {
         bucket.take(-bucket.corrected(ticket.demand), now);
@@ -157,13 +157,14 @@ final class Mirror {
     }
   }
 
-  /** A mark for a call that left before this mirror existed, as if all since had gone here too. */
-  Mark adopt(Mark then, Mirror wider) {
+  /**
+   * Gives a new mirror the flows of a wider one, so that earlier calls can use their marks there.
+   */
+  void startFrom(Mirror wider) {
     if (sentAt == 0) {
       Arrays.setAll(flows, i -> wider.flows[i].copy());
       sentAt = wider.sentAt;
     }
-    return then;
   }
 
   void nothingInFlight() {

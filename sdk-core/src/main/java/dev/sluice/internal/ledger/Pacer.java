@@ -120,9 +120,9 @@ final class Pacer {
     boolean shown = false;
     for (Reading reading : reply.readings()) {
       Measure shownMeasure = Mirror.measureOf(reading.unit());
-      long need = ticket.charged[shownMeasure.ordinal()];
+      long need = ticket.demand.charged[shownMeasure.ordinal()];
       if (shownMeasure == Measure.TOKENS) {
-        need = Math.max(need, ticket.reserved[Demand.TOKENS]);
+        need = Math.max(need, ticket.demand.reserved[Demand.TOKENS]);
       }
       if (need > 0
           && reading.remaining() >= 0

@@ -49,7 +49,7 @@ final class RateFinder {
     long millis = pausedUntil - anchorAt;
     boolean busy = millis > 0 && millis <= 600_000 && idleMillis < millis / 4;
     anchorRequests += 1;
-    anchorTokens += ticket.charged[Demand.TOKENS];
+    anchorTokens += ticket.demand.charged[Demand.TOKENS];
     if (busy && requests - anchorRequests < SAMPLE) {
       return current;
     }
